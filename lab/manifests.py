@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from lab import images
 from lab.api import Object
-from steadypod.rules.workloads import API_VERSIONS
+from steadypod.model.workloads import API_VERSIONS
 
 PORT = 8080
 RECREATE: Object = {"type": "Recreate"}

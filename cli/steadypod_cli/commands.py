@@ -11,15 +11,15 @@ import typer
 from steadypod_cli.errors import UserError
 from steadypod_cli.options import (
     AllNamespaces,
-    Context,
     Format,
     InstalledIn,
     Kubeconfig,
+    KubeContext,
     Namespace,
     Output,
     Scope,
 )
-from steadypod_cli.services import DEFAULT_NAMESPACE
+from steadypod_cli.server_commands import DEFAULT_NAMESPACE
 from steadypod_cli.severity import Severity
 
 _LOAD = "Load"
@@ -55,7 +55,7 @@ def check(
     ] = CheckFormat.TEXT,
     namespace: Namespace = None,
     all_namespaces: AllNamespaces = False,
-    context: Context = None,
+    context: KubeContext = None,
     kubeconfig: Kubeconfig = None,
     installed_in: InstalledIn = DEFAULT_NAMESPACE,
 ) -> None:
@@ -84,7 +84,7 @@ def preview(
     namespace: Namespace = None,
 ) -> None:
     """Show the pod that each workload would get, as if it had opted in."""
-    from steadypod_cli.preview import run
+    from steadypod_cli.preview.command import run
 
     raise typer.Exit(run(paths, namespace or "default", as_json=output is Format.JSON))
 
@@ -94,7 +94,7 @@ def status(
     output: Output = Format.TEXT,
     namespace: Namespace = None,
     all_namespaces: AllNamespaces = False,
-    context: Context = None,
+    context: KubeContext = None,
     kubeconfig: Kubeconfig = None,
     installed_in: InstalledIn = DEFAULT_NAMESPACE,
 ) -> None:
@@ -130,17 +130,17 @@ def drill(
     ] = None,
     output: Output = Format.TEXT,
     namespace: Namespace = None,
-    context: Context = None,
+    context: KubeContext = None,
     kubeconfig: Kubeconfig = None,
     installed_in: InstalledIn = DEFAULT_NAMESPACE,
 ) -> None:
     """Disrupt a workload under load, and count the requests that fail."""
     from steadypod_cli.drill.command import run
-    from steadypod_cli.drill.plan import Request
+    from steadypod_cli.drill.plan import DrillRequest
 
     with _one_line_errors():
         scope = Scope(kubeconfig, context, namespace, False, installed_in)
-        request = Request(workload, evict, timeout, service, port, path, https, rate, image)
+        request = DrillRequest(workload, evict, timeout, service, port, path, https, rate, image)
         code = run(scope, request, html, ask=not yes, as_json=output is Format.JSON)
     raise typer.Exit(code)
 

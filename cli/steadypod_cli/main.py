@@ -2,7 +2,7 @@
 
 import typer
 
-from steadypod_cli import commands, services
+from steadypod_cli import commands, server_commands
 
 app = typer.Typer(
     help="Keep Kubernetes workloads serving through rollouts, drains and node loss.",
@@ -12,5 +12,5 @@ app = typer.Typer(
 )
 for command in (commands.check, commands.preview, commands.status, commands.drill):
     app.command()(command)
-for service in (services.webhook, services.operator, services.settle):
+for service in (server_commands.webhook, server_commands.operator, server_commands.settle):
     app.command(rich_help_panel="Run by the chart")(service)

@@ -31,7 +31,9 @@ Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The na
 AllNamespaces = Annotated[
     bool, typer.Option("--all-namespaces", "-A", rich_help_panel=_CLUSTER, help="Look in every namespace.")
 ]
-Context = Annotated[str | None, typer.Option(rich_help_panel=_CLUSTER, help="The kubeconfig context to use.")]
+KubeContext = Annotated[
+    str | None, typer.Option(rich_help_panel=_CLUSTER, help="The kubeconfig context to use.")
+]
 Kubeconfig = Annotated[
     Path | None, typer.Option(rich_help_panel=_CLUSTER, help="The kubeconfig file to use.")
 ]

@@ -7,7 +7,7 @@ import orjson
 import uvloop
 
 from lab.api import Api, ApiError, Object, credentials
-from steadypod_cli import pool
+from steadypod_cli import concurrency
 
 
 def session(api: Api) -> aiohttp.ClientSession:
@@ -32,6 +32,6 @@ def create(api: Api, manifests: Iterable[Object]) -> list[str]:
 
     async def post_all() -> list[str]:
         async with session(api) as http:
-            return await pool.each(post(http, manifest) for manifest in manifests)
+            return await concurrency.each(post(http, manifest) for manifest in manifests)
 
     return uvloop.run(post_all())

@@ -17,8 +17,8 @@ from lab.shell import say
 from lab.traffic import Load
 from lab.wait import wait_for
 from lab.workloads import name_of
-from steadypod.rules.objects import parse_time
-from steadypod.rules.workloads import NODE_FAILURE_TAINTS
+from steadypod.kube.objects import parse_time
+from steadypod.model.workloads import NODE_FAILURE_TAINTS
 from steadypod_cli.load import Client, Report
 
 _LEASE_INTERVAL = 10.2

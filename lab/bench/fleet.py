@@ -57,7 +57,7 @@ class Fleet:
         # Linux drops every SYN for a listener whose backlog is full.
         with ExitStack() as stack:
             stack.enter_context(socket.create_server(address, backlog=0))
-            with suppress(TimeoutError):  # The operator's own knock may have filled it.
+            with suppress(TimeoutError):  # The operator's own probe may have filled it.
                 stack.enter_context(socket.create_connection(address, timeout=1))
             self._silent.add(name)
             stack.callback(self._silent.discard, name)

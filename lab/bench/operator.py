@@ -18,7 +18,7 @@ from lab.shell import LabError, say
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
 from steadypod.cluster.installation import NAME, POD_REGISTRATION, WEBHOOK
-from steadypod.rules.objects import parse_time
+from steadypod.kube.objects import parse_time
 
 _NODES = scaled(5000, least=100)
 _DEPLOYMENTS = scaled(10_000)

@@ -21,7 +21,7 @@ from lab.control_plane import LOOPBACK, write_certificates
 from lab.paths import LOGS
 from lab.shell import flags, run
 from lab.wait import wait_for
-from steadypod.rules.marks import APPLIED
+from steadypod.marks import APPLIED
 
 _HERE = Path(__file__).parent
 

@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 
 from lab.api import Object
 from lab.generate.kustomize import CHART
-from steadypod.rules import values
-from steadypod.rules.settings import Settings
+from steadypod.settings import values
+from steadypod.settings.schema import Settings
 
 FILE = CHART / "values.schema.json"
 _TYPES = {bool: "boolean", int: "integer", str: "string", list: "array", dict: "object"}

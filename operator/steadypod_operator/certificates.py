@@ -10,11 +10,11 @@ from cryptography.hazmat.primitives import serialization
 from prometheus_client import Gauge
 
 from steadypod.cluster.api import Api
-from steadypod.cluster.executor import Executor, Outcome
+from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import WEBHOOK, Installation
+from steadypod.kube.objects import Json, Key, name_of
+from steadypod.model.decisions import Create, Decision, Patch, Subject
 from steadypod.rules import registration
-from steadypod.rules.decisions import Create, Decision, Patch, Subject
-from steadypod.rules.objects import Json, Key, name_of
 from steadypod_operator import pki
 
 EXPIRY = Gauge("steadypod_certificate_expiry_timestamp_seconds", "When the webhook's certificate expires.")
@@ -43,7 +43,7 @@ class Certificates:
         files = {name: base64.b64decode(text) for name, text in ((secret or {}).get("data") or {}).items()}
         if self._issue and (because := renewal_reason(files, self._host, now)):
             files = pki.issue([x509.DNSName(self._host)]).files()
-            if await self._executor.run([self._store(secret, files, because)]) is not Outcome.DONE:
+            if await self._executor.run([self._store(secret, files, because)]) is not WriteOutcome.DONE:
                 return
         if not files.get("ca.crt"):
             return

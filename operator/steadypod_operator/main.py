@@ -14,15 +14,15 @@ from steadypod.cluster.api import Api, NoClusterError
 from steadypod.cluster.election import Election
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, Installation
-from steadypod.rules.objects import Key
+from steadypod.kube.objects import Key
 from steadypod_operator import certificates, watches
 from steadypod_operator.certificates import Certificates
-from steadypod_operator.inventory import Inventory
+from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.queue import Lane, WorkQueue
 from steadypod_operator.reconciler import Reconciler
-from steadypod_operator.sentinel import Sentinel
-from steadypod_operator.troubles import Troubles
 from steadypod_operator.watches import Watches
+from steadypod_operator.workload_gauges import WorkloadGauges
+from steadypod_operator.workload_index import WorkloadIndex
 
 LEADER = Gauge("steadypod_leader", "1 in the replica that leads.")
 PAUSED = Gauge("steadypod_paused", "1 while steadypod is paused.")
@@ -32,13 +32,13 @@ _RESYNC_SECONDS = 30 * 60
 
 
 @dataclass(frozen=True)
-class Options:
+class OperatorOptions:
     namespace: str
     metrics_port: int | None
     issue_certificate: bool
 
 
-def run(options: Options) -> None:
+def run(options: OperatorOptions) -> None:
     async def connect_and_run() -> None:
         async with Api.connect() as api:
             await Operator(api, options).run()
@@ -51,29 +51,29 @@ def run(options: Options) -> None:
 
 
 class Operator:
-    def __init__(self, api: Api, options: Options) -> None:
+    def __init__(self, api: Api, options: OperatorOptions) -> None:
         self._options = options
         self._queue = WorkQueue()
         self._installation = Installation(api, options.namespace, on_change=self._resync)
         self._election = Election(api, self._installation, on_elected=self._resync)
-        self._inventory = Inventory(self._installation, self._enqueue)
-        self._sentinel = Sentinel(api, self._enqueue)
-        self._watches = Watches(api, self._inventory, self._sentinel)
+        self._index = WorkloadIndex(self._installation, self._enqueue)
+        self._monitor = NodeMonitor(api, self._enqueue)
+        self._watches = Watches(api, self._index, self._monitor)
         executor = Executor(api, OPERATOR, may_write=self._election.is_leader)
         self._certificates = Certificates(api, self._installation, executor, issue=options.issue_certificate)
-        troubles = Troubles(lambda key: self._election.is_leader() and self._inventory.deserves_pass(key))
+        gauges = WorkloadGauges(lambda key: self._election.is_leader() and self._index.deserves_pass(key))
         self._reconcile = Reconciler(
             api,
             self._installation,
             executor,
-            self._sentinel,
+            self._monitor,
             self._enqueue,
-            self._inventory.forget,
-            troubles.note,
+            self._index.forget,
+            gauges.note,
         )
         LEADER.set_function(self._election.is_leader)
         PAUSED.set_function(lambda: self._installation.config.paused)
-        HANDOVERS.set_function(lambda: len(self._inventory.marked_pods))
+        HANDOVERS.set_function(lambda: len(self._index.marked_pods))
 
     async def run(self) -> None:
         chores: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
@@ -90,7 +90,7 @@ class Operator:
             async def stop() -> None:
                 for task in tasks:
                     task.cancel()
-                self._sentinel.close()
+                self._monitor.close()
                 await self._election.resign()
 
             await self._watches.run(on_stop=stop)
@@ -104,8 +104,8 @@ class Operator:
         return await self._reconcile(key) if self._election.is_leader() else None
 
     def _resync(self) -> None:
-        self._sentinel.resync()
-        self._inventory.resync()
+        self._monitor.resync()
+        self._index.resync()
 
     async def _periodic_resync(self) -> None:
         self._resync()

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from prometheus_client import Counter, Gauge
 
-from steadypod.rules.objects import Key
+from steadypod.kube.objects import Key
 from steadypod.telemetry import log
 
 RECONCILES = Counter("steadypod_reconciles", "Passes over one workload or node.", ["outcome"])

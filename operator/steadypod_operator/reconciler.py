@@ -5,27 +5,27 @@ import time
 from collections.abc import Callable
 
 from steadypod.cluster.api import Api, ApiError
-from steadypod.cluster.executor import Executor, Outcome
+from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import NAME, NAME_LABEL, Installation
 from steadypod.cluster.loader import Loader
 from steadypod.cluster.owners import Owners
-from steadypod.rules import blind_spots
-from steadypod.rules.context import Context
-from steadypod.rules.decisions import Plan
+from steadypod.kube.objects import Json, Key, is_terminating, key_of, labels_of
+from steadypod.kube.pods import is_live, untouchable_because
+from steadypod.model.context import Context
+from steadypod.model.decisions import Plan
+from steadypod.model.nodes import Node
+from steadypod.rules.failover import limits
+from steadypod.rules.failover.silent_node import NodeSnapshot, reconcile_node
+from steadypod.rules.failover.verdict import NodeState
 from steadypod.rules.handover import machine, record
-from steadypod.rules.nodes import Node
-from steadypod.rules.objects import Json, Key, is_terminating, key_of, labels_of
-from steadypod.rules.pods import is_live, untouchable_because
 from steadypod.rules.reconcile import reconcile
-from steadypod.rules.silence import NodeSnapshot, reconcile_node
-from steadypod.rules.witness import Finding
 from steadypod.telemetry import log
+from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.queue import Lane
-from steadypod_operator.sentinel import Sentinel
 
 _LOOKUP_SECONDS = 1
 _STRAY_POLL_SECONDS = 10
-_RETRY_SECONDS = {Outcome.STALE: 0, Outcome.REFUSED: 1}
+_RETRY_SECONDS = {WriteOutcome.STALE: 0, WriteOutcome.REFUSED: 1}
 
 
 class Reconciler:
@@ -34,7 +34,7 @@ class Reconciler:
         api: Api,
         installation: Installation,
         executor: Executor,
-        sentinel: Sentinel,
+        monitor: NodeMonitor,
         enqueue: Callable[[Key, Lane], None],
         forget: Callable[[Key], None] = lambda _: None,
         note: Callable[[Key, Plan], None] = lambda *_: None,
@@ -42,11 +42,11 @@ class Reconciler:
         self._api = api
         self._installation = installation
         self._executor = executor
-        self._sentinel = sentinel
+        self._monitor = monitor
         self._enqueue = enqueue
         self._forget = forget
         self._note = note
-        self._loader = Loader(api, sentinel.nodes, sentinel.silent)
+        self._loader = Loader(api, monitor.nodes, monitor.silent)
         self._owners = Owners(api, installation)
 
     async def __call__(self, key: Key) -> float | None:
@@ -80,11 +80,11 @@ class Reconciler:
     async def _node(self, key: Key) -> float | None:
         obj = await self._api.get(key)
         if obj is None:
-            self._sentinel.forget(key.name)
+            self._monitor.forget(key.name)
             return None
-        node, finding = Node.of(obj), self._sentinel.finding(key.name)
+        node, state = Node.of(obj), self._monitor.state(key.name)
         paused = self._installation.config.paused
-        in_trouble = not paused and (finding is Finding.SILENT or not node.ready)
+        in_trouble = not paused and (state is NodeState.SILENT or not node.ready)
         pods = await self._loader.pods_on(key.name) if in_trouble else []
         touchable = [pod for pod in pods if not untouchable_because(pod)]
         contexts = await asyncio.gather(*map(self._context_of, touchable))
@@ -93,7 +93,7 @@ class Reconciler:
         snapshot = NodeSnapshot(
             obj,
             # The node may have spoken while its pods were being read.
-            self._sentinel.finding(key.name),
+            self._monitor.state(key.name),
             paused,
             [context for pod, context in tenants if is_live(pod)],
             own_pods,
@@ -101,16 +101,14 @@ class Reconciler:
         )
         plan = reconcile_node(snapshot, time.time())
         if not paused:
-            plan.decisions += blind_spots.explain(
-                obj, finding, out_of_reach=self._sentinel.is_out_of_reach(key.name)
-            )
+            plan.decisions += limits.explain(obj, state, out_of_reach=self._monitor.is_out_of_reach(key.name))
         if not all(contexts):
             plan.look_again(_LOOKUP_SECONDS if node.ready else _STRAY_POLL_SECONDS)
         again_in = await self._carry_out(plan)
         for _, context in tenants:
             if context.workload and context.settings.enabled:
                 self._enqueue(
-                    context.workload.key, Lane.FAILOVER if finding is Finding.SILENT else Lane.CHANGE
+                    context.workload.key, Lane.FAILOVER if state is NodeState.SILENT else Lane.CHANGE
                 )
         return again_in
 
@@ -130,7 +128,7 @@ class Reconciler:
 
     async def _carry_out(self, plan: Plan) -> float | None:
         outcome = await self._executor.run(plan.decisions)
-        if outcome is Outcome.FAILED:
+        if outcome is WriteOutcome.FAILED:
             raise ApiError(0, "a write failed")
         if outcome in _RETRY_SECONDS:
             plan.look_again(_RETRY_SECONDS[outcome])

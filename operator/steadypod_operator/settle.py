@@ -3,17 +3,16 @@
 import asyncio
 import time
 
-from steadypod import telemetry
+from steadypod import marks, telemetry
 from steadypod.cluster.api import Api, ApiError, NoClusterError
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, POLL_SECONDS, Installation
-from steadypod.rules import marks
-from steadypod.rules.decisions import Decision, Patch
+from steadypod.kube.objects import Key, is_terminating, key_of
+from steadypod.model.decisions import Decision, Patch
+from steadypod.model.nodes import Node
 from steadypod.rules.handover.record import is_marked
-from steadypod.rules.nodes import Node
-from steadypod.rules.objects import Key, is_terminating, key_of
+from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.reconciler import Reconciler
-from steadypod_operator.sentinel import Sentinel
 
 _GIVE_UP_SECONDS = 90
 _QUIET_SECONDS = 2 * POLL_SECONDS + 1
@@ -39,8 +38,8 @@ async def _settle(namespace: str) -> None:
             if not installation.config.paused:
                 raise ApiError(0, "the ConfigMap could not be changed")
         work: list[Key] = []
-        sentinel = Sentinel(api, lambda *_: None)
-        reconcile = Reconciler(api, installation, executor, sentinel, lambda key, _: work.append(key))
+        monitor = NodeMonitor(api, lambda *_: None)
+        reconcile = Reconciler(api, installation, executor, monitor, lambda key, _: work.append(key))
         started = time.monotonic()
         while (left := await _unsettled(api)) or time.monotonic() < started + _QUIET_SECONDS:
             if time.monotonic() > started + _GIVE_UP_SECONDS:

@@ -11,12 +11,12 @@ from typing import Any, cast
 import aiohttp
 import kopf
 
+from steadypod import marks
 from steadypod.cluster.api import WATCH_SLACK_SECONDS, Api, Observer, api_version_of, path_of, plural_of
-from steadypod.rules import marks
-from steadypod.rules.objects import Json, Key
-from steadypod.rules.workloads import API_VERSIONS
-from steadypod_operator.inventory import Inventory
-from steadypod_operator.sentinel import LEASE_NAMESPACE, Sentinel
+from steadypod.kube.objects import Json, Key
+from steadypod.model.workloads import API_VERSIONS
+from steadypod_operator.failover.node_monitor import LEASE_NAMESPACE, NodeMonitor
+from steadypod_operator.workload_index import WorkloadIndex
 
 # Every watch is renewed this often, which both ends a dead one and shows that a quiet one is alive.
 _WATCH_SECONDS = 25
@@ -27,13 +27,13 @@ _LEASES = Key("Lease", LEASE_NAMESPACE, "")
 
 
 class Watches:
-    def __init__(self, api: Api, inventory: Inventory, sentinel: Sentinel) -> None:
+    def __init__(self, api: Api, index: WorkloadIndex, monitor: NodeMonitor) -> None:
         self._api = api
-        self._sentinel = sentinel
-        self._observers: dict[str, Observer] = dict.fromkeys(API_VERSIONS, inventory.see_workload) | {
-            "Namespace": inventory.see_namespace,
-            "Pod": inventory.see_marked_pod,
-            "Node": sentinel.see_node,
+        self._monitor = monitor
+        self._observers: dict[str, Observer] = dict.fromkeys(API_VERSIONS, index.see_workload) | {
+            "Namespace": index.see_namespace,
+            "Pod": index.see_marked_pod,
+            "Node": monitor.see_node,
         }
         self._started = time.monotonic()
         required = [Key(kind, "", "") for kind in self._observers if kind not in _OPTIONAL_KINDS]
@@ -52,7 +52,7 @@ class Watches:
     async def follow_leases(self) -> None:
         """Not through kopf: 5,000 nodes renew 500 times a second, and it starts a worker for each event."""
         answered = partial(self._note_progress, path_of(_LEASES))
-        await self._api.follow(_LEASES, self._sentinel.see_lease, seconds=_WATCH_SECONDS, on_answer=answered)
+        await self._api.follow(_LEASES, self._monitor.see_lease, seconds=_WATCH_SECONDS, on_answer=answered)
 
     async def run(self, on_stop: Callable[[], Awaitable[None]]) -> None:
         """Until SIGTERM, or until a watcher dies."""

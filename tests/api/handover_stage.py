@@ -7,7 +7,7 @@ from lab import manifests, workloads
 from lab.api import ApiError
 from lab.wait import wait_for
 from lab.workloads import is_terminating, name_of
-from steadypod.rules.objects import format_time
+from steadypod.kube.objects import format_time
 
 MARK = "steadypod.dev/handover"
 SILENT = "steadypod.dev/silent"

@@ -21,16 +21,16 @@ from lab.api import ApiError
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, is_terminating, name_of
 from steadypod.cluster.api import Api
-from steadypod.cluster.executor import Executor, Outcome
+from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import Installation
 from steadypod.cluster.loader import Loader
 from steadypod.cluster.owners import Owners
-from steadypod.rules.config import Config
+from steadypod.kube.objects import Key
+from steadypod.rules.failover.silent_node import NodeSnapshot, reconcile_node
+from steadypod.rules.failover.verdict import NodeState
 from steadypod.rules.handover import machine
-from steadypod.rules.objects import Key
 from steadypod.rules.reconcile import reconcile
-from steadypod.rules.silence import NodeSnapshot, reconcile_node
-from steadypod.rules.witness import Finding
+from steadypod.settings.config import Config
 from steadypod_webhook import eviction as webhook
 from tests.api.handover_stage import (
     FOREIGN_LABEL,
@@ -371,10 +371,10 @@ class Handovers(RuleBasedStateMachine):
             if name_of(node) in self.stage.silent or SILENT in taint_keys(node):
                 self.run(self.node_pass(node | {"kind": "Node"}, key, executor))
         outcome = self.run(self.workload_pass(key, executor))
-        assert outcome is not Outcome.FAILED
+        assert outcome is not WriteOutcome.FAILED
         if writes:
             self.stage.await_controllers()
-        if outcome is Outcome.DONE and (self.recreate or self.off or not self.replicas):
+        if outcome is WriteOutcome.DONE and (self.recreate or self.off or not self.replicas):
             assert not any(map(is_released, self.stage.pods()))
 
     async def load(self, key):
@@ -383,8 +383,8 @@ class Handovers(RuleBasedStateMachine):
     async def node_pass(self, node, key, executor):
         snapshot = await self.load(key)
         hosts = snapshot and any(node_of(pod) == name_of(node) for pod in snapshot.live_pods)
-        finding = Finding.SILENT if name_of(node) in self.stage.silent else Finding.SPEAKING
-        about = NodeSnapshot(node, finding, self.off == "pause", [snapshot.context] if hosts else [])
+        state = NodeState.SILENT if name_of(node) in self.stage.silent else NodeState.ALIVE
+        about = NodeSnapshot(node, state, self.off == "pause", [snapshot.context] if hosts else [])
         await executor.run(self.counted(reconcile_node(about, self.now).decisions))
 
     async def workload_pass(self, key, executor):

@@ -10,13 +10,13 @@ from lab import installed, manifests, processes, workloads
 from lab.control_plane import LOOPBACK, write_certificates
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
-from steadypod.cluster.executor import Executor, Outcome
+from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import Installation
-from steadypod.rules.decisions import Decision, Patch, Subject
-from steadypod.rules.objects import Key
-from steadypod.rules.witness import Finding
+from steadypod.kube.objects import Key
+from steadypod.model.decisions import Decision, Patch, Subject
+from steadypod.rules.failover.verdict import NodeState
+from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.reconciler import Reconciler
-from steadypod_operator.sentinel import Sentinel
 
 
 def labelling(obj):
@@ -48,7 +48,7 @@ async def test_a_write_does_not_wait_for_a_slow_event(api, client, tmp_path):
         url = f"https://{LOOPBACK}:{mute.getsockname()[1]}"
         with processes.registered(api, "slow", url, tmp_path / "ca.crt", resource="events"):
             await asyncio.sleep(1)
-            assert await Executor(client, "test").run([labelling(pod)]) is Outcome.DONE
+            assert await Executor(client, "test").run([labelling(pod)]) is WriteOutcome.DONE
             assert not workloads.events(api, "Pod", name_of(pod))
             assert await asyncio.to_thread(wait_for, lambda: workloads.events(api, "Pod", name_of(pod)))
 
@@ -56,10 +56,10 @@ async def test_a_write_does_not_wait_for_a_slow_event(api, client, tmp_path):
 async def test_a_namespace_over_its_rate_is_put_off_and_others_are_not(api, client, monkeypatch):
     monkeypatch.setattr("steadypod.cluster.executor.WRITES_A_SECOND", 0.001)
     executor = Executor(client, "test")
-    assert await executor.run([labelling(api.create(manifests.pod()))]) is Outcome.DONE
-    assert await executor.run([labelling(api.create(manifests.pod()))]) is Outcome.REFUSED
+    assert await executor.run([labelling(api.create(manifests.pod()))]) is WriteOutcome.DONE
+    assert await executor.run([labelling(api.create(manifests.pod()))]) is WriteOutcome.REFUSED
     with fresh_namespace(api) as other:
-        assert await executor.run([labelling(other.create(manifests.pod()))]) is Outcome.DONE
+        assert await executor.run([labelling(other.create(manifests.pod()))]) is WriteOutcome.DONE
 
 
 async def test_an_owner_that_cannot_be_read_does_not_stop_a_failover(api, home, client, node):
@@ -68,10 +68,10 @@ async def test_an_owner_that_cannot_be_read_does_not_stop_a_failover(api, home, 
     orphan = manifests.pod(owner=unreadable, nodeName=name_of(node))
     orphan["metadata"]["finalizers"] = ["lab.test/keep"]
     orphan = api.create(orphan)
-    installation, sentinel = Installation(client, home.namespace), Sentinel(client, lambda *_: None)
+    installation, monitor = Installation(client, home.namespace), NodeMonitor(client, lambda *_: None)
     await installation.refresh()
-    sentinel.finding = lambda _: Finding.SILENT
-    reconcile = Reconciler(client, installation, Executor(client, "test"), sentinel, lambda *_: None)
+    monitor.state = lambda _: NodeState.SILENT
+    reconcile = Reconciler(client, installation, Executor(client, "test"), monitor, lambda *_: None)
     while (again_in := await reconcile(Key("Node", "", name_of(node)))) == 0:
         pass  # The node lifecycle controller wrote first.
     assert again_in, "the unreadable owner is tried again"

@@ -1,4 +1,4 @@
-"""How the nodes' leases reach the sentinel."""
+"""How the nodes' leases reach the monitor."""
 
 import asyncio
 
@@ -8,16 +8,16 @@ from prometheus_client import REGISTRY
 from lab import manifests
 from lab.wait import wait_for
 from lab.workloads import name_of
-from steadypod.rules.objects import Key
-from steadypod.rules.witness import Finding
-from steadypod_operator.sentinel import LEASE_NAMESPACE, Sentinel
+from steadypod.kube.objects import Key
+from steadypod.rules.failover.verdict import NodeState
+from steadypod_operator.failover.node_monitor import LEASE_NAMESPACE, NodeMonitor
 
 
 @pytest.fixture
-async def sentinel(client):
-    sentinel = Sentinel(client, lambda *_: None)
-    yield sentinel
-    sentinel.close()
+async def monitor(client):
+    monitor = NodeMonitor(client, lambda *_: None)
+    yield monitor
+    monitor.close()
 
 
 def renew(api, name, second):
@@ -56,26 +56,26 @@ async def test_every_page_and_every_change_is_shown_once_across_watches(api, cli
     assert seen == [("a", None), ("b", None), ("c", None), *[("a", "MODIFIED")] * 3, ("b", "DELETED")]
 
 
-async def test_a_renewal_that_a_stalled_watch_replays_is_no_sign_of_life(api, sentinel, node):
+async def test_a_renewal_that_a_stalled_watch_replays_is_no_sign_of_life(api, monitor, node):
     leases = api.within(LEASE_NAMESPACE)
     leases.create(manifests.lease(name_of(node)))
     older, newer, newest = (renew(leases, name_of(node), second) for second in range(3))
-    sentinel.see_lease(newer)
-    sentinel.see_lease(older, "MODIFIED")
-    assert sentinel.finding(name_of(node)) is Finding.UNSURE
-    sentinel.see_lease(newest, "MODIFIED")
-    assert sentinel.finding(name_of(node)) is Finding.SPEAKING
+    monitor.see_lease(newer)
+    monitor.see_lease(older, "MODIFIED")
+    assert monitor.state(name_of(node)) is NodeState.UNSURE
+    monitor.see_lease(newest, "MODIFIED")
+    assert monitor.state(name_of(node)) is NodeState.ALIVE
 
 
 @pytest.mark.parametrize(("deleted", "expected"), [(False, 1), (True, 0)])
 async def test_a_lease_that_ran_out_before_its_node_was_listed_is_overdue(
-    api, sentinel, node, deleted, expected
+    api, monitor, node, deleted, expected
 ):
     lease = api.within(LEASE_NAMESPACE).create(manifests.lease(name_of(node), seconds=1))
-    sentinel.see_lease(lease)
+    monitor.see_lease(lease)
     await asyncio.sleep(0.5)
     assert overdue() == 0
     if deleted:
-        sentinel.see_lease(lease, "DELETED")
-    sentinel.see_node(node, None)
+        monitor.see_lease(lease, "DELETED")
+    monitor.see_node(node, None)
     assert overdue() == expected

@@ -11,10 +11,10 @@ from lab.wait import WaitTimeoutError, wait_for
 from lab.workloads import name_of
 from steadypod.cluster import loader
 from steadypod.cluster.api import Api as ProductApi
-from steadypod.cluster.executor import Executor, Outcome
-from steadypod.rules.config import Config
-from steadypod.rules.decisions import Decision, Delete
-from steadypod.rules.objects import Key
+from steadypod.cluster.executor import Executor, WriteOutcome
+from steadypod.kube.objects import Key
+from steadypod.model.decisions import Decision, Delete
+from steadypod.settings.config import Config
 
 
 def deploy(api, name="web", annotations=OPT_IN, **options):
@@ -147,7 +147,7 @@ async def test_a_new_pod_that_reuses_a_name_is_not_deleted(api):
     new = api.create(manifests.pod("web-0"))
     async with ProductApi.connect(kubeconfig=str(api.kubeconfig)) as client:
         outcome = await Executor(client, "test").run([Decision("test", "Test", "", None, (Delete(old),))])
-    assert outcome is Outcome.STALE
+    assert outcome is WriteOutcome.STALE
     assert api.get("Pod", "web-0") == new
 
 

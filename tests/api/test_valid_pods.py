@@ -10,8 +10,8 @@ import yaml
 from hypothesis import Phase, given, settings
 
 from lab.api import ApiError
+from steadypod.model.workloads import is_workload
 from steadypod.rules.admission import admit
-from steadypod.rules.workloads import is_workload
 from tests.rules.admission import builders as b
 from tests.rules.admission.strategies import contexts, forged_pods, pods, seeded
 

@@ -11,7 +11,7 @@ import yaml
 
 from lab import manifests
 from lab.paths import ROOT
-from steadypod_cli.check.findings import IGNORE, RULES
+from steadypod_cli.analysis.findings import IGNORE, RULES
 
 SHOP = Path(__file__).with_name("shop.yaml")
 ON = {"steadypod.dev/enabled": "true"}

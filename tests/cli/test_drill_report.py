@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from steadypod.rules.objects import Key
-from steadypod_cli.check.forecast import Outlook, Verdict
+from steadypod.kube.objects import Key
+from steadypod_cli.analysis.forecast import Outlook, Verdict
 from steadypod_cli.drill import page, text
 from steadypod_cli.drill.result import Phase, PodEvent, Result
 from steadypod_cli.load import Client, Failure

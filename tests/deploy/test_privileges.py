@@ -10,7 +10,9 @@ from lab.installed import HANDOVER, PARTS, SILENT, toleration_seconds
 from lab.lifecycle import NAMESPACE
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
-from steadypod.rules import marks, registration, silence
+from steadypod import marks
+from steadypod.rules import registration
+from steadypod.rules.failover import silent_node
 
 POLICY = "steadypod-writes"
 REFUSED = f"{POLICY}.*steadypod may|cannot patch resource"
@@ -37,7 +39,7 @@ def is_refused(*args):
 
 
 def add_node(api, taints=()):
-    """A ready node with no address, so that the operator has nowhere to knock."""
+    """A ready node with no address, so that the operator has nothing to probe."""
     node = {"metadata": {"generateName": "node-"}, "status": {"conditions": [READY]}}
     name = name_of(api.create({"apiVersion": "v1", "kind": "Node"} | node))
     return api.patch("Node", name, {"spec": {"taints": [*taints]}})
@@ -109,7 +111,7 @@ def test_the_rest_of_a_pod_is_out_of_reach(account, pod, patch):
 
 def test_the_operator_can_only_take_readiness_away(accounts, tenant, pod, node):
     unready = start(tenant, tenant.create(manifests.pod()), node)
-    changes = silence.not_ready(unready, time.time()).changes
+    changes = silent_node.not_ready(unready, time.time()).changes
     accounts["operator"].within(tenant.namespace).patch("Pod", name_of(unready), changes, "status")
     for target, patch in [
         (unready, [{"op": "replace", "path": "/status/conditions/0/status", "value": "True"}]),

@@ -10,8 +10,8 @@ import yaml
 from lab import tools
 from lab.generate.kustomize import CHART, template
 from lab.shell import CommandError, run
-from steadypod.rules.config import Config
-from steadypod.rules.settings import resolve
+from steadypod.settings.config import Config
+from steadypod.settings.levels import resolve
 
 EVERY_OPTION = f"--values={Path(__file__).with_name('every-option.yaml')}"
 SWITCHES = [True, False, 0, 1, "True", " yes ", "OFF", "'true'", 2, "ture", ""]

@@ -8,7 +8,7 @@ from lab import manifests, workloads
 from lab.manifests import PORT, opted_in
 from lab.wait import wait_for
 from lab.workloads import name_of
-from steadypod.rules.objects import condition_of, parse_time
+from steadypod.kube.objects import condition_of, parse_time
 
 
 def deploy_one(api, name, annotations, container, **pod_spec):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from steadypod.rules.config import Config
-from steadypod.rules.settings import Level, Settings
+from steadypod.settings.config import Config
+from steadypod.settings.levels import Level
+from steadypod.settings.schema import Settings
 from tests.rules.admission.builders import annotations, level
 
 SHOPS_ONLY = '{"matchLabels": {"team": "shop"}}'

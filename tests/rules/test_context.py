@@ -2,9 +2,9 @@
 
 import pytest
 
-from steadypod.rules.context import Context, is_shared
-from steadypod.rules.settings import resolve
-from steadypod.rules.workloads import Workload
+from steadypod.model.context import Context, is_shared
+from steadypod.model.workloads import Workload
+from steadypod.settings.levels import resolve
 from tests.rules.admission.builders import RECREATE, context, level, owner, pod, workload
 
 NO_EXTRA = "never runs an extra pod"

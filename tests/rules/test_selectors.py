@@ -2,7 +2,7 @@
 
 import pytest
 
-from steadypod.rules.selectors import as_query, selects
+from steadypod.kube.selectors import as_query, selects
 
 LABELS = {"app": "web", "tier": ""}
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 
 from lab.generate import settings_page
-from steadypod.rules import marks
-from steadypod.rules.settings import NAMES, OPENSHIFT_LIVENESS_GRACE, Level, Settings, pick, resolve
+from steadypod import marks
+from steadypod.settings.levels import OPENSHIFT_LIVENESS_GRACE, Level, pick, resolve
+from steadypod.settings.schema import NAMES, Settings
 from tests.rules.admission.builders import annotations, level
 from tests.rules.admission.strategies import arbitrary_annotations, seeded
 
@@ -119,7 +120,7 @@ def test_the_reference_page_is_current():
 
 def test_thousands_of_lookalikes_are_not_all_judged_and_hide_no_setting(monkeypatch):
     judged = []
-    monkeypatch.setattr("steadypod.rules.settings._is_near_miss", judged.append)
+    monkeypatch.setattr("steadypod.settings.levels._is_near_miss", judged.append)
     annotations = {f"team-{number}.example/surge": "x" for number in range(5000)}
     assert pick(annotations | {"steadypod.dev/enabled": "true"}) == (("steadypod.dev/enabled", "true"),)
     assert len(judged) < 32

@@ -2,7 +2,8 @@
 
 import pytest
 
-from steadypod.rules.settings import NAMES, Settings, resolve
+from steadypod.settings.levels import resolve
+from steadypod.settings.schema import NAMES, Settings
 from tests.rules.admission.builders import level
 
 GOOD = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from steadypod.rules.workloads import Workload, is_workload, parent_of, selector_of
+from steadypod.model.workloads import Workload, is_workload, parent_of, selector_of
 from tests.rules.admission.builders import (
     NOT_READY,
     UNREACHABLE,

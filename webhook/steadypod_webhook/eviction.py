@@ -9,15 +9,14 @@ from http import HTTPStatus
 from prometheus_client import Counter
 
 from steadypod.cluster.api import Api
-from steadypod.cluster.executor import Executor
-from steadypod.cluster.executor import Outcome as Written
+from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import EVICTION_REGISTRATION, OPERATOR, WEBHOOK, Installation
 from steadypod.cluster.loader import Loader
 from steadypod.cluster.owners import Owners
+from steadypod.kube.objects import Json, Key, dig, uid_of
+from steadypod.kube.pods import is_serving
 from steadypod.rules.handover import eviction
-from steadypod.rules.handover.eviction import Outcome, Verdict
-from steadypod.rules.objects import Json, Key, dig, uid_of
-from steadypod.rules.pods import is_serving
+from steadypod.rules.handover.eviction import EvictionAnswer, EvictionReview
 from steadypod.rules.registration import eviction_secret
 from steadypod.telemetry import log
 
@@ -27,7 +26,7 @@ _REVIEW_SECONDS = 8
 _ROUNDS = 8
 # A drain asks for all of a node's pods at once, and new pods must still be admitted meanwhile.
 _AT_ONCE = 8
-_EXEMPT = Verdict(Outcome.EXEMPT)
+_EXEMPT = EvictionReview(EvictionAnswer.EXEMPT)
 
 
 class Evictions:
@@ -59,7 +58,7 @@ class Evictions:
             log.exception("Letting an eviction go ahead, as it could not be judged.")
             return {}
         EVICTIONS.labels(verdict.outcome).inc()
-        if verdict.outcome is not Outcome.HELD or verdict.decision is None:
+        if verdict.outcome is not EvictionAnswer.HELD or verdict.decision is None:
             return {}
         status = {"code": HTTPStatus.TOO_MANY_REQUESTS, "reason": "TooManyRequests"}
         return {"allowed": False, "status": status | {"message": verdict.decision.message}}
@@ -73,7 +72,7 @@ class Evictions:
             or dig(review, "userInfo", "username") == operator
         )
 
-    async def _judge(self, review: Json) -> Verdict:
+    async def _judge(self, review: Json) -> EvictionReview:
         key = Key("Pod", review["namespace"], review["name"])
         meant = dig(review, "object", "deleteOptions", "preconditions", "uid")
         for _ in range(_ROUNDS):
@@ -89,8 +88,8 @@ class Evictions:
                 )
             verdict = eviction.review(snapshot, pod, self._clock()) if snapshot else _EXEMPT
             written = await self._executor.run(filter(None, [verdict.decision]))
-            if written in (Written.FAILED, Written.REFUSED):
+            if written in (WriteOutcome.FAILED, WriteOutcome.REFUSED):
                 break  # A hold that is not on the pod would have no deadline.
-            if written is not Written.STALE and verdict.outcome is not Outcome.STAMP_FIRST:
+            if written is not WriteOutcome.STALE and verdict.outcome is not EvictionAnswer.STAMP_FIRST:
                 return verdict
         raise RuntimeError(f"the handover of {key.namespace}/{key.name} could not be recorded")

@@ -7,9 +7,9 @@ from prometheus_client import Counter
 
 from steadypod.cluster.api import ApiError
 from steadypod.cluster.owners import Owners
+from steadypod.kube.objects import Json, dig
+from steadypod.kube.pods import untouchable_because
 from steadypod.rules.admission import admit
-from steadypod.rules.objects import Json, dig
-from steadypod.rules.pods import untouchable_because
 from steadypod.telemetry import log
 
 ADMISSIONS = Counter("steadypod_admissions", "Pods reviewed at creation.", ["outcome"])

@@ -5,7 +5,7 @@ from http import HTTPStatus
 import orjson
 from fastapi import HTTPException, Request, Response
 
-from steadypod.rules.objects import Json
+from steadypod.kube.objects import Json
 
 LARGEST_BODY = 8 << 20
 """An object can be 3 MiB, and a review can hold two."""

@@ -25,7 +25,7 @@ _KEEP_ALIVE_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Options:
+class WebhookOptions:
     host: str
     port: int
     tls_cert: Path
@@ -43,7 +43,7 @@ class _Connection(HttpToolsProtocol):
             self.timeout_keep_alive_task.cancel()
 
 
-def serve(options: Options) -> None:
+def serve(options: WebhookOptions) -> None:
     telemetry.log_as_json()
     try:
         uvloop.run(_serve(options, Certificate(options.tls_cert, options.tls_key)))
@@ -53,7 +53,7 @@ def serve(options: Options) -> None:
         raise SystemExit(f"{options.tls_cert} and {options.tls_key} are not a PEM pair: {error}") from None
 
 
-async def _serve(options: Options, certificate: Certificate) -> None:
+async def _serve(options: WebhookOptions, certificate: Certificate) -> None:
     async with Api.connect() as api:
         installation = Installation(api, options.namespace)
         owners = Owners(api, installation)

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from steadypod.rules.config import Config
-from steadypod.rules.objects import quoted
-from steadypod_cli import inventory, manifests
+from steadypod.kube.objects import quoted
+from steadypod.settings.config import Config
+from steadypod_cli import manifests
+from steadypod_cli.analysis import inventory
+from steadypod_cli.analysis.findings import RULES, nearest_rule
 from steadypod_cli.check import documents, text
-from steadypod_cli.check.assessment import Report, assess
-from steadypod_cli.check.findings import RULES, nearest_rule
+from steadypod_cli.check.assessment import CheckReport, assess
 from steadypod_cli.errors import UserError
 from steadypod_cli.severity import Severity
 from steadypod_cli.terminal import complain, print_json
@@ -21,14 +22,14 @@ def rule_names(options: Sequence[str]) -> set[str]:
     return names
 
 
-def check_files(paths: Sequence[Path], namespace: str, ignored: Collection[str]) -> Report:
+def check_files(paths: Sequence[Path], namespace: str, ignored: Collection[str]) -> CheckReport:
     files = manifests.read(paths)
     report = assess(inventory.take(files.objects, namespace, Config()), ignored, services_known=False)
     report.errors = files.errors
     return report
 
 
-def conclude(report: Report, output: str, fail_on: Severity | None) -> int:
+def conclude(report: CheckReport, output: str, fail_on: Severity | None) -> int:
     if output == "text":
         text.show(report)
     else:

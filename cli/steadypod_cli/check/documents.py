@@ -4,17 +4,17 @@ from importlib.metadata import version
 from pathlib import PurePath
 from urllib.parse import quote
 
-from steadypod.rules.objects import Json
-from steadypod_cli.check.assessment import Assessment, Report
-from steadypod_cli.check.findings import RULES
-from steadypod_cli.check.forecast import Outlook
+from steadypod.kube.objects import Json
+from steadypod_cli.analysis.findings import RULES
+from steadypod_cli.analysis.forecast import Outlook
+from steadypod_cli.check.assessment import Assessment, CheckReport
 from steadypod_cli.manifests.located import Location, locate
 from steadypod_cli.severity import Severity
 
 _LEVELS = {Severity.INFO: "note", Severity.WARNING: "warning", Severity.ERROR: "error"}
 
 
-def as_json(report: Report) -> Json:
+def as_json(report: CheckReport) -> Json:
     return {
         "workloads": [_workload(each) for each in report.workloads],
         "skipped": [key._asdict() | {"reason": why} for key, why in report.skipped],
@@ -22,16 +22,16 @@ def as_json(report: Report) -> Json:
     }
 
 
-def as_sarif(report: Report) -> Json:
+def as_sarif(report: CheckReport) -> Json:
     rules = [{"id": name, "shortDescription": {"text": rule.__doc__}} for name, rule in RULES.items()]
     results = [
         {
             "ruleId": rule,
             "level": _LEVELS[finding.severity],
-            "message": {"text": f"{workload.entry.title}: {finding.message} Fix: {finding.fix}"},
+            "message": {"text": f"{workload.source.title}: {finding.message} Fix: {finding.fix}"},
             "locations": [
                 _physical(finding.location)
-                | {"logicalLocations": [{"fullyQualifiedName": "/".join(workload.entry.key)}]}
+                | {"logicalLocations": [{"fullyQualifiedName": "/".join(workload.source.key)}]}
             ],
         }
         for workload in report.workloads
@@ -50,11 +50,11 @@ def as_sarif(report: Report) -> Json:
 
 
 def _workload(workload: Assessment) -> Json:
-    entry = workload.entry
+    source = workload.source
     return {
-        **entry.key._asdict(),
-        **_place(locate(entry.obj)),
-        "optedIn": entry.protected,
+        **source.key._asdict(),
+        **_place(locate(source.obj)),
+        "optedIn": source.protected,
         "findings": [
             {"rule": rule, "severity": each.severity, "message": each.message, "fix": each.fix}
             | _place(each.location)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from steadypod_cli.check.assessment import Assessment, Report
-from steadypod_cli.check.forecast import Verdict
+from steadypod_cli.analysis.forecast import Verdict
+from steadypod_cli.check.assessment import Assessment, CheckReport
 from steadypod_cli.manifests.located import locate
 from steadypod_cli.severity import Severity
 from steadypod_cli.terminal import Page, count
@@ -19,7 +19,7 @@ _VERDICT_STYLES = {
 _COLUMN = 34
 
 
-def show(report: Report) -> None:
+def show(report: CheckReport) -> None:
     page = Page()
     for workload in report.workloads:
         _write(page, workload)
@@ -37,11 +37,11 @@ def show(report: Report) -> None:
 
 
 def _write(page: Page, workload: Assessment) -> None:
-    entry = workload.entry
-    location = locate(entry.obj)
-    page.line((entry.title, "bold"), (f"  {location}" if location else "", "dim"))
+    source = workload.source
+    location = locate(source.obj)
+    page.line((source.title, "bold"), (f"  {location}" if location else "", "dim"))
     if workload.forecast:
-        headings = ("Without steadypod", "Now, with it") if entry.protected else ("Now", "With steadypod")
+        headings = ("Without steadypod", "Now, with it") if source.protected else ("Now", "With steadypod")
         page.line(" " * 13, (f"{headings[0]:<{_COLUMN}}{headings[1]}", "dim"))
     for scenario, (stock, admitted) in workload.forecast.items():
         page.line(

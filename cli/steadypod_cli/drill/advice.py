@@ -1,12 +1,12 @@
 """What would cure the failures that a drill saw."""
 
-from steadypod.rules import coverage
-from steadypod.rules.objects import name_of, quoted
-from steadypod_cli.check import findings
-from steadypod_cli.check import forecast as forecasts
-from steadypod_cli.check.case import Case
-from steadypod_cli.check.findings.finding import annotate
-from steadypod_cli.drill.plan import Plan
+from steadypod.kube.objects import name_of, quoted
+from steadypod.rules.admission import coverage
+from steadypod_cli.analysis import findings
+from steadypod_cli.analysis import forecast as forecasts
+from steadypod_cli.analysis.findings.finding import annotate
+from steadypod_cli.analysis.profile import PodProfile
+from steadypod_cli.drill.plan import DrillPlan
 from steadypod_cli.drill.result import Result
 from steadypod_cli.load import Client
 
@@ -20,19 +20,19 @@ _WHEN_PODS_CHANGE = (
 _IN_A_ROLLOUT = ("recreate-downtime", "rolling-downtime")
 
 
-def forecast(plan: Plan) -> forecasts.Outlook:
+def forecast(plan: DrillPlan) -> forecasts.Outlook:
     """What `check` says of this disruption."""
-    return (forecasts.drain if plan.request.evict else forecasts.rollout)(_case(plan))
+    return (forecasts.drain if plan.request.evict else forecasts.rollout)(_profile(plan))
 
 
-def advise(plan: Plan, result: Result, refusal: str) -> list[str]:
+def advise(plan: DrillPlan, result: Result, refusal: str) -> list[str]:
     advice = []
     if refusal:
         advice.append(f"The eviction was refused to the end: {quoted(refusal, 300)}.")
     elif not result.recovered:
         advice.append(
             f"The workload had not recovered after {plan.request.timeout} s. To see why, use: "
-            f"steadypod status {plan.request.workload} -n {plan.entry.key.namespace}"
+            f"steadypod status {plan.request.workload} -n {plan.source.key.namespace}"
         )
     if result.failed[Client.NEW]:
         advice += _for_new_connections(plan)
@@ -44,17 +44,17 @@ def advise(plan: Plan, result: Result, refusal: str) -> list[str]:
     return advice
 
 
-def _for_new_connections(plan: Plan) -> list[str]:
-    case = _case(plan)
-    if plan.entry.protected and coverage.missing_protections(plan.snapshot).keys() & set(
+def _for_new_connections(plan: DrillPlan) -> list[str]:
+    profile = _profile(plan)
+    if plan.source.protected and coverage.missing_protections(plan.snapshot).keys() & set(
         map(name_of, plan.victims)
     ):
         return ["The old pods predated steadypod's settings. Their replacements do not: drill again."]
     rules = _WHEN_PODS_CHANGE if plan.request.evict else _WHEN_PODS_CHANGE + _IN_A_ROLLOUT
-    advice = [f"{each.message} {each.fix}" for rule in rules for each in findings.RULES[rule](case)]
-    if plan.request.evict and case.alone and not case.surges:
-        why = case.rehearsal.eviction_not_held_because()
-        cure = f"Add a replica; steadypod cannot start one first: {why}" if why else annotate(case)
+    advice = [f"{each.message} {each.fix}" for rule in rules for each in findings.RULES[rule](profile)]
+    if plan.request.evict and profile.alone and not profile.surges:
+        why = profile.rehearsal.eviction_not_held_because()
+        cure = f"Add a replica; steadypod cannot start one first: {why}" if why else annotate(profile)
         advice.insert(0, f"The only pod stopped before its replacement was ready. {cure}.")
     return advice or [
         "Nothing in the spec explains the failed new connections. If they come as pods turn ready, the "
@@ -62,6 +62,6 @@ def _for_new_connections(plan: Plan) -> list[str]:
     ]
 
 
-def _case(plan: Plan) -> Case:
-    stock = Case(plan.entry, plan.entry.pod, services_known=True)
-    return stock.admitted() if plan.entry.protected else stock
+def _profile(plan: DrillPlan) -> PodProfile:
+    stock = PodProfile(plan.source, plan.source.pod, services_known=True)
+    return stock.admitted() if plan.source.protected else stock

@@ -12,20 +12,20 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
+from steadypod_cli.cluster import Cluster, with_cluster
 from steadypod_cli.drill import page, text
-from steadypod_cli.drill.plan import Plan, Request, make
+from steadypod_cli.drill.plan import DrillPlan, DrillRequest, make
 from steadypod_cli.drill.result import Result
 from steadypod_cli.drill.runner import Runner
 from steadypod_cli.errors import UserError
-from steadypod_cli.live import Cluster, with_cluster
 from steadypod_cli.options import Scope
 from steadypod_cli.terminal import Page, print_json
 
 _INTERRUPTED = 130
 
 
-def run(scope: Scope, request: Request, html: Path | None, *, ask: bool, as_json: bool) -> int:
-    async def prepare(cluster: Cluster) -> tuple[Plan, str]:
+def run(scope: Scope, request: DrillRequest, html: Path | None, *, ask: bool, as_json: bool) -> int:
+    async def prepare(cluster: Cluster) -> tuple[DrillPlan, str]:
         return await make(cluster, request), cluster.api.server
 
     async def carry_out(cluster: Cluster) -> Result:
@@ -54,10 +54,10 @@ def run(scope: Scope, request: Request, html: Path | None, *, ask: bool, as_json
     return int(result.failed.total() > 0 or not result.recovered)
 
 
-def _confirm(plan: Plan, server: str) -> None:
+def _confirm(plan: DrillPlan, server: str) -> None:
     notice = Page(stderr=True)
     notice.paragraph(
-        f"This will {plan.disruption} of {plan.entry.title} on {server}, while a new pod sends "
+        f"This will {plan.disruption} of {plan.source.title} on {server}, while a new pod sends "
         f"{2 * plan.request.rate} requests a second to {plan.url}. Real clients may see failures."
     )
     notice.show()

@@ -9,14 +9,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 
+from steadypod import marks
 from steadypod.cluster.api import Api, ApiError, path_of
-from steadypod.rules import marks
-from steadypod.rules.objects import Json, Key, condition_of, quoted
-from steadypod.rules.pods import is_dead
-from steadypod_cli.drill.plan import Plan
+from steadypod.kube.objects import Json, Key, condition_of, quoted
+from steadypod.kube.pods import is_dead, waiting_state
+from steadypod_cli.drill.plan import DrillPlan
 from steadypod_cli.errors import UserError
 from steadypod_cli.load import Report
-from steadypod_cli.status.blockers import waiting_state
 from steadypod_cli.terminal import complain
 
 POLL_SECONDS = 0.3
@@ -27,11 +26,11 @@ _SILENCE_SECONDS = 15
 
 
 class LoadPod:
-    def __init__(self, api: Api, plan: Plan) -> None:
+    def __init__(self, api: Api, plan: DrillPlan) -> None:
         self._api = api
         self._plan = plan
         # Named here, so that it can be removed even if the answer to its creation is lost.
-        self.key = Key("Pod", plan.entry.key.namespace, f"steadypod-drill-{secrets.token_hex(3)}")
+        self.key = Key("Pod", plan.source.key.namespace, f"steadypod-drill-{secrets.token_hex(3)}")
         self.clock_offset = math.inf
         """Our clock less the pod's, taken as the least delay yet from a line's writing to its reading."""
 

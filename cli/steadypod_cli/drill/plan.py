@@ -5,18 +5,18 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from steadypod.cluster import installation
-from steadypod.rules.objects import Json, dig, name_of, quoted
-from steadypod.rules.pods import is_serving
-from steadypod.rules.snapshot import Snapshot
+from steadypod.kube.objects import Json, dig, name_of, quoted
+from steadypod.kube.pods import is_serving
+from steadypod.model.snapshot import Snapshot
+from steadypod_cli.analysis.inventory import PodSource
+from steadypod_cli.cluster import Cluster
 from steadypod_cli.errors import UserError
-from steadypod_cli.inventory import Entry
-from steadypod_cli.live import Cluster
 from steadypod_cli.terminal import count
 
 _RESTARTABLE = ("Deployment", "StatefulSet", "DaemonSet")
 
 
-class Request(NamedTuple):
+class DrillRequest(NamedTuple):
     """The command line."""
 
     workload: str
@@ -31,9 +31,9 @@ class Request(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
-    request: Request
-    entry: Entry
+class DrillPlan:
+    request: DrillRequest
+    source: PodSource
     snapshot: Snapshot
     victims: list[Json]
     """The pods that will be gone when the drill is over."""
@@ -48,20 +48,20 @@ class Plan:
         return f"restart {count(len(self.victims), 'pod')}"
 
 
-async def make(cluster: Cluster, request: Request) -> Plan:
+async def make(cluster: Cluster, request: DrillRequest) -> DrillPlan:
     workloads = await cluster.workloads([request.workload])
-    entries, snapshots = (await cluster.inventory(workloads)).entries, await cluster.snapshots(workloads)
-    if not entries or not snapshots:
+    sources, snapshots = (await cluster.inventory(workloads)).sources, await cluster.snapshots(workloads)
+    if not sources or not snapshots:
         raise UserError(f"{request.workload} has no pod template of its own")
-    entry, snapshot = entries[0], snapshots[0]
-    if not request.evict and (why := _cannot_restart(entry.obj)):
-        raise UserError(f"{entry.title} cannot be restarted, as {why}; try --evict")
-    url = _url(_service(entry, request.service), request)
+    source, snapshot = sources[0], snapshots[0]
+    if not request.evict and (why := _cannot_restart(source.obj)):
+        raise UserError(f"{source.title} cannot be restarted, as {why}; try --evict")
+    url = _url(_service(source, request.service), request)
     serving = list(filter(is_serving, snapshot.pods))
     if not serving:
-        raise UserError(f"{entry.title} has no ready pod; see: steadypod status {request.workload}")
+        raise UserError(f"{source.title} has no ready pod; see: steadypod status {request.workload}")
     victims = serving[:1] if request.evict else serving
-    return Plan(request, entry, snapshot, victims, url, await _image(cluster, request.image))
+    return DrillPlan(request, source, snapshot, victims, url, await _image(cluster, request.image))
 
 
 def _cannot_restart(obj: Json) -> str | None:
@@ -75,25 +75,25 @@ def _cannot_restart(obj: Json) -> str | None:
     return None
 
 
-def _service(entry: Entry, wanted: str | None) -> Json:
+def _service(source: PodSource, wanted: str | None) -> Json:
     services = {
-        name_of(each): each for each in entry.near("Service") if each["spec"].get("clusterIP") != "None"
+        name_of(each): each for each in source.near("Service") if each["spec"].get("clusterIP") != "None"
     }
     if not services:
-        raise UserError(f"no Service with a cluster IP selects the pods of {entry.title}")
+        raise UserError(f"no Service with a cluster IP selects the pods of {source.title}")
     name = (
         wanted.rpartition("/")[2]
         if wanted
         else next(iter(services))
         if len(services) == 1
-        else entry.key.name
+        else source.key.name
     )
     if name not in services:
         raise UserError(f"set --service to one that selects the pods: {', '.join(services)}")
     return services[name]
 
 
-def _url(service: Json, request: Request) -> str:
+def _url(service: Json, request: DrillRequest) -> str:
     ports = [each for each in service["spec"]["ports"] if each["protocol"] == "TCP"]
     if request.port:
         chosen = [each for each in ports if request.port in (str(each["port"]), each.get("name"))]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from steadypod.rules.objects import Json, Key
-from steadypod_cli.check.forecast import Outlook
+from steadypod.kube.objects import Json, Key
+from steadypod_cli.analysis.forecast import Outlook
 from steadypod_cli.load import Client, Failure
 
 CLIENTS = {Client.NEW: "New connections", Client.KEPT_ALIVE: "Kept-alive"}

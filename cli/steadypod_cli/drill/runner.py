@@ -7,13 +7,13 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from steadypod.cluster.api import Api, ApiError, path_of
-from steadypod.rules.objects import Json, format_time, is_terminating, name_of, uid_of
-from steadypod.rules.pods import is_dead, is_ready, is_serving
-from steadypod.rules.selectors import as_query
-from steadypod.rules.workloads import selector_of
+from steadypod.kube.objects import Json, format_time, is_terminating, name_of, uid_of
+from steadypod.kube.pods import is_dead, is_ready, is_serving
+from steadypod.kube.selectors import as_query
+from steadypod.model.workloads import selector_of
 from steadypod_cli.drill import advice
 from steadypod_cli.drill.load_pod import POLL_SECONDS, LoadPod
-from steadypod_cli.drill.plan import Plan
+from steadypod_cli.drill.plan import DrillPlan
 from steadypod_cli.drill.result import Phase, PodEvent, Result
 
 # Long enough for a request to time out, and for the next totals to count it.
@@ -22,7 +22,7 @@ _EVICTION_RETRY_SECONDS = 2
 
 
 class Runner:
-    def __init__(self, api: Api, plan: Plan, progress: Callable[[str], None]) -> None:
+    def __init__(self, api: Api, plan: DrillPlan, progress: Callable[[str], None]) -> None:
         self._api = api
         self._plan = plan
         self._progress = progress
@@ -51,7 +51,7 @@ class Runner:
             for index, each in enumerate(self._events)
         ]
         result = Result(
-            workload=plan.entry.key,
+            workload=plan.source.key,
             disruption=plan.disruption,
             url=plan.url,
             start=start,
@@ -94,7 +94,7 @@ class Runner:
         if not self._plan.request.evict:
             stamp = {"kubectl.kubernetes.io/restartedAt": format_time(time.time())}
             restart = {"spec": {"template": {"metadata": {"annotations": stamp}}}}
-            await self._api.request("PATCH", path_of(self._plan.entry.key), body=restart)
+            await self._api.request("PATCH", path_of(self._plan.source.key), body=restart)
             return
         [pod] = self._plan.victims
         self._refusal = ""
@@ -107,8 +107,8 @@ class Runner:
                 raise
 
     async def _observe(self) -> list[Json]:
-        entry = self._plan.entry
-        pods = await self._api.list("Pod", entry.key.namespace, labels=as_query(selector_of(entry.obj)))
+        source = self._plan.source
+        pods = await self._api.list("Pod", source.key.namespace, labels=as_query(selector_of(source.obj)))
         phases = {name_of(pod): _phase(pod) for pod in pods if not is_dead(pod)}
         for name, phase in (dict.fromkeys(self._phases, Phase.GONE) | phases).items():
             if self._phases.get(name) is not phase:

@@ -16,7 +16,7 @@ class Client(StrEnum):
     KEPT_ALIVE = "kept-alive"
     """Reuses its connections until the server answers with `Connection: close`."""
     UNIQUE_PORT = "unique-port"
-    """Like NEW, but never reuses a source port, so no stale conntrack entry leads it to a dead pod."""
+    """Like NEW, but never reuses a source port, so no stale conntrack source leads it to a dead pod."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from steadypod.rules.objects import Json
+from steadypod.kube.objects import Json
 from steadypod_cli.manifests import parser, shapes
 from steadypod_cli.manifests.located import InputError, Location
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from steadypod.rules.objects import Json
+from steadypod.kube.objects import Json
 
 Steps = tuple[str | int, ...]
 

@@ -8,8 +8,8 @@ import re
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from steadypod.rules.objects import Json, dig, quoted
-from steadypod.rules.workloads import API_VERSIONS
+from steadypod.kube.objects import Json, dig, quoted
+from steadypod.model.workloads import API_VERSIONS
 from steadypod_cli.manifests.located import InputError, Steps, locate
 from steadypod_cli.manifests.parser import UNRENDERED
 

@@ -3,15 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from steadypod.rules import stuck
-from steadypod.rules.deaths import cause_of_death, last_exits
+from steadypod.kube.exits import cause_of_death, last_exits
+from steadypod.kube.objects import Json, condition_of, dig, is_terminating, name_of, parse_time, quoted
+from steadypod.kube.pods import (
+    delete_command,
+    is_dead,
+    is_live,
+    is_ready,
+    some_names,
+    waiting_state,
+)
+from steadypod.model.snapshot import Snapshot
+from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.handover.obstacles import budgets_of
-from steadypod.rules.objects import Json, condition_of, dig, is_terminating, name_of, parse_time, quoted
-from steadypod.rules.pods import container_statuses, delete_command, is_dead, is_live, is_ready, some_names
-from steadypod.rules.snapshot import Snapshot
 from steadypod_cli.terminal import duration
 
-_STARTING = ("ContainerCreating", "PodInitializing")
 _LONGEST_MESSAGE = 300
 
 
@@ -33,12 +39,6 @@ def of_drain(snapshot: Snapshot, *, surges: bool) -> list[str]:
         for name, budget in budgets.items()
         if not dig(budget, "status", "disruptionsAllowed") and not surges
     ]
-
-
-def waiting_state(pod: Json) -> Json:
-    """That of the first container that waits for more than its turn."""
-    states = (dig(status, "state", "waiting") for status in container_statuses(pod))
-    return next((each for each in states if each and each.get("reason") not in _STARTING), {})
 
 
 def _of_workload(snapshot: Snapshot) -> Iterator[str]:
@@ -78,7 +78,7 @@ def _trouble(snapshot: Snapshot, pod: Json, now: float) -> str | None:
 
 def _why_still_there(snapshot: Snapshot, pod: Json, now: float) -> str | None:
     overdue = now - parse_time(pod["metadata"]["deletionTimestamp"])
-    node, blocked = snapshot.node_of(pod), stuck.blocks(snapshot, pod)
+    node, blocked = snapshot.node_of(pod), stuck_pods.blocks(snapshot, pod)
     if overdue < 0 or not blocked:
         waits = blocked and snapshot.recreate_is_waiting
         return "still stopping, and the Recreate rollout waits for that." if waits else None
@@ -87,7 +87,7 @@ def _why_still_there(snapshot: Snapshot, pod: Json, now: float) -> str | None:
         return f"{trouble} Its finalizers are {', '.join(finalizers)}."
     if node.ready:
         return f"{trouble} See the kubelet's log on node {node.name}."
-    return f"{trouble} Node {node.name} is not Ready. {stuck.advice(pod)}"
+    return f"{trouble} Node {node.name} is not Ready. {stuck_pods.advice(pod)}"
 
 
 def _said(condition: Json) -> str:

@@ -3,8 +3,8 @@
 import time
 
 from steadypod.cluster import installation
-from steadypod.rules.objects import Json, dig, uid_of
-from steadypod_cli.live import Cluster, with_cluster
+from steadypod.kube.objects import Json, dig, uid_of
+from steadypod_cli.cluster import Cluster, with_cluster
 from steadypod_cli.options import Scope
 from steadypod_cli.status import text
 from steadypod_cli.status.summary import summarise
@@ -20,11 +20,11 @@ _WITHOUT = {
 def run(scope: Scope, reference: str | None, *, as_json: bool) -> None:
     async def work(cluster: Cluster) -> None:
         workloads = await cluster.workloads([] if reference is None else [reference])
-        entries = {entry.key: entry for entry in (await cluster.inventory(workloads)).entries}
+        sources = {source.key: source for source in (await cluster.inventory(workloads)).sources}
         summaries = [
-            summarise(cluster, entry, snapshot, time.time())
+            summarise(cluster, source, snapshot, time.time())
             for snapshot in await cluster.snapshots(workloads)
-            if (entry := entries.get(snapshot.workload.key))
+            if (source := sources.get(snapshot.workload.key))
         ]
         events = await _events(cluster, workloads[0]) if reference else []
         warnings = await _installation_warnings(cluster)

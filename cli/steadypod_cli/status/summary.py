@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from steadypod.rules import coverage, marks
-from steadypod.rules.admission import admit
+from steadypod import marks
+from steadypod.kube.objects import Json, dig, format_time, is_terminating, name_of
+from steadypod.kube.pods import is_serving, node_name, some_names, waiting_state
+from steadypod.model.snapshot import Snapshot
+from steadypod.rules.admission import admit, coverage
 from steadypod.rules.handover import record
 from steadypod.rules.handover.crashloops import is_crash_looping
-from steadypod.rules.objects import Json, dig, format_time, is_terminating, name_of
-from steadypod.rules.pods import is_serving, node_name, some_names
 from steadypod.rules.reconcile import reconcile
-from steadypod.rules.settings import NAMES, Level
-from steadypod.rules.snapshot import Snapshot
-from steadypod_cli.check.rehearsal import Rehearsal
-from steadypod_cli.inventory import Entry
-from steadypod_cli.live import Cluster
+from steadypod.settings.levels import Level
+from steadypod.settings.schema import NAMES
+from steadypod_cli.analysis.inventory import PodSource
+from steadypod_cli.analysis.rehearsal import Rehearsal
+from steadypod_cli.cluster import Cluster
 from steadypod_cli.status import blockers
 
 # What the other sections say better.
@@ -29,7 +30,7 @@ class State(StrEnum):
 
 
 @dataclass
-class Setting:
+class SettingRow:
     name: str
     value: object
     source: str
@@ -42,7 +43,7 @@ class Explained:
 
 
 @dataclass
-class Pod:
+class PodRow:
     name: str
     node: str
     state: str
@@ -50,7 +51,7 @@ class Pod:
 
 
 @dataclass
-class Handover:
+class HandoverRow:
     pod: str
     cause: str
     stage: str
@@ -66,37 +67,37 @@ class Summary:
     reason: str
     ready: int
     desired: int
-    settings: list[Setting]
+    settings: list[SettingRow]
     ignored: list[str]
     protections: list[Explained]
     skipped: list[Explained]
-    pods: list[Pod]
-    handovers: list[Handover]
+    pods: list[PodRow]
+    handovers: list[HandoverRow]
     blockers: list[str]
     notes: list[str]
 
 
-def summarise(cluster: Cluster, entry: Entry, snapshot: Snapshot, now: float) -> Summary:
+def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: float) -> Summary:
     resolved, settings = snapshot.context.resolved, snapshot.settings
     lacking = coverage.missing_protections(snapshot)
-    protections, skipped = _protections(entry) if entry.context.settings.enabled else ([], [])
-    surges = entry.protected and any(each.rule == "eviction" for each in protections)
-    state, reason = _state(cluster, entry, snapshot, len(lacking))
+    protections, skipped = _protections(source) if source.context.settings.enabled else ([], [])
+    surges = source.protected and any(each.rule == "eviction" for each in protections)
+    state, reason = _state(cluster, source, snapshot, len(lacking))
     return Summary(
-        *entry.key,
+        *source.key,
         state,
         reason,
         ready=sum(map(is_serving, snapshot.pods)),
         desired=dig(snapshot.obj, "status", "desiredNumberScheduled") or snapshot.workload.replicas,
         settings=[
-            Setting(name, getattr(settings, attribute), resolved.sources.get(name, "default"))
+            SettingRow(name, getattr(settings, attribute), resolved.sources.get(name, "default"))
             for name, attribute in NAMES.items()
         ],
         ignored=list(map(str, resolved.problems)),
         protections=protections,
         skipped=skipped,
         pods=[
-            Pod(
+            PodRow(
                 name_of(pod),
                 node_name(pod),
                 _pod_state(pod),
@@ -105,7 +106,7 @@ def summarise(cluster: Cluster, entry: Entry, snapshot: Snapshot, now: float) ->
             for pod in snapshot.pods
         ],
         handovers=[
-            Handover(
+            HandoverRow(
                 name_of(pod), handover.cause, handover.stage, format_time(_plausible(handover.deadline, now))
             )
             for pod in snapshot.pods
@@ -116,36 +117,36 @@ def summarise(cluster: Cluster, entry: Entry, snapshot: Snapshot, now: float) ->
     )
 
 
-def _state(cluster: Cluster, entry: Entry, snapshot: Snapshot, lacking: int) -> tuple[State, str]:
-    source = snapshot.context.resolved.sources.get("enabled")
+def _state(cluster: Cluster, source: PodSource, snapshot: Snapshot, lacking: int) -> tuple[State, str]:
+    level = snapshot.context.resolved.sources.get("enabled")
     if cluster.installed is False:
         return State.OFF, f"steadypod is not installed in namespace {cluster.scope.installed_in}"
     if cluster.config.paused:
         return State.OFF, "steadypod is paused"
-    if cluster.config.namespace_level(entry.home) is None:
+    if cluster.config.namespace_level(source.home) is None:
         return State.OFF, "the chart's namespace selector leaves its namespace out"
     if not snapshot.settings.enabled:
         opt_in = f'{marks.PREFIX}enabled: "true"'
         return (
             State.OFF,
-            f"the {source} opted out"
-            if source and source is not Level.CHART
+            f"the {level} opted out"
+            if level and level is not Level.CHART
             else f"not opted in; annotate it with {opt_in}",
         )
     if snapshot.settings.dry_run:
         return State.DRY_RUN, "steadypod only reports what it would do"
     if lacking:
         return State.PARTLY, f"{lacking} of {len(snapshot.live_pods)} pods must be replaced to be protected"
-    return State.PROTECTED, f"the {source} opted in"
+    return State.PROTECTED, f"the {level} opted in"
 
 
-def _protections(entry: Entry) -> tuple[list[Explained], list[Explained]]:
+def _protections(source: PodSource) -> tuple[list[Explained], list[Explained]]:
     """What a new pod gets and what the operator would do for it; and what it would not, with the reason."""
-    admission = admit(entry.pod, entry.opted_in)
+    admission = admit(source.pod, source.opted_in)
     first_reasons = {change.rule: change.reason for change in reversed(admission.changes)}
     given = [Explained(*each) for each in reversed(first_reasons.items())]
     skipped = [Explained(skip.rule, skip.reason) for skip in admission.skips]
-    rehearsal, settings = Rehearsal(entry, entry.pod), entry.opted_in.settings
+    rehearsal, settings = Rehearsal(source, source.pod), source.opted_in.settings
     if why := rehearsal.eviction_not_held_because():
         skipped.append(Explained("eviction", why))
     else:
@@ -167,7 +168,7 @@ def _pod_state(pod: Json) -> str:
     return (
         "Ready"
         if is_serving(pod)
-        else blockers.waiting_state(pod).get("reason") or phase.replace("Running", "NotReady")
+        else waiting_state(pod).get("reason") or phase.replace("Running", "NotReady")
     )
 
 
@@ -181,7 +182,7 @@ def _notes(snapshot: Snapshot, now: float) -> list[str]:
     crashing = [
         pod
         for pod in snapshot.live_pods
-        if is_crash_looping(pod) or blockers.waiting_state(pod).get("reason") == "CrashLoopBackOff"
+        if is_crash_looping(pod) or waiting_state(pod).get("reason") == "CrashLoopBackOff"
     ]
     if crashing:
         notes.append(

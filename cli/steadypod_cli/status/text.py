@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from steadypod.rules.objects import Json, parse_time
+from steadypod.kube.objects import Json, parse_time
 from steadypod_cli.status.summary import Explained, State, Summary
 from steadypod_cli.terminal import Page, Span, duration
 

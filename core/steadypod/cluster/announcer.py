@@ -8,7 +8,7 @@ from cachetools import TTLCache
 
 from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.events import event_for, fingerprint
-from steadypod.rules.decisions import Decision
+from steadypod.model.decisions import Decision
 from steadypod.telemetry import log
 
 # Just over the API server's default lifetime of an Event: what still holds then is said again.

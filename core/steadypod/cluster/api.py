@@ -17,8 +17,8 @@ from kubernetes.aio import config
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
 
-from steadypod.rules.objects import Json, Key, key_of, uid_of
-from steadypod.rules.workloads import API_VERSIONS
+from steadypod.kube.objects import Json, Key, key_of, uid_of
+from steadypod.model.workloads import API_VERSIONS
 
 TIMEOUT_SECONDS = 10
 WATCH_SLACK_SECONDS = 5

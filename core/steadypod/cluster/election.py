@@ -11,7 +11,7 @@ from http import HTTPStatus
 
 from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.installation import OPERATOR, Installation
-from steadypod.rules.objects import Json, Key, dig
+from steadypod.kube.objects import Json, Key, dig
 from steadypod.telemetry import log
 
 POLL_SECONDS = 1

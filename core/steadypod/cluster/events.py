@@ -4,8 +4,8 @@ import hashlib
 import time
 
 from steadypod.cluster.api import api_version_of
-from steadypod.rules.decisions import Decision, Subject
-from steadypod.rules.objects import Json, format_time
+from steadypod.kube.objects import Json, format_time
+from steadypod.model.decisions import Decision, Subject
 
 
 def fingerprint(decision: Decision) -> str:

@@ -13,8 +13,8 @@ from prometheus_client import Counter
 
 from steadypod.cluster.announcer import Announcer
 from steadypod.cluster.api import Api, ApiError
-from steadypod.rules.decisions import Create, Decision, Delete, Evict, Patch, Write
-from steadypod.rules.objects import Json, key_of, quoted, uid_of
+from steadypod.kube.objects import Json, key_of, quoted, uid_of
+from steadypod.model.decisions import Create, Decision, Delete, Evict, Patch, Write
 from steadypod.telemetry import log
 
 DECISIONS = Counter("steadypod_decisions", "Actions and skips.", ["rule", "reason", "outcome"])
@@ -26,7 +26,7 @@ _EVENT_SECONDS = 0.25
 """How long a plan waits for its Events, so that they are normally there when its caller answers."""
 
 
-class Outcome(IntEnum):
+class WriteOutcome(IntEnum):
     """Of several writes, the highest counts."""
 
     GONE = 0
@@ -52,15 +52,15 @@ class Executor:
         self._announcer = Announcer(api, component, may_write)
         self._busy_until: TTLCache[tuple[str, str], float] = TTLCache(10_000, 60)
 
-    async def run(self, decisions: Iterable[Decision]) -> Outcome:
+    async def run(self, decisions: Iterable[Decision]) -> WriteOutcome:
         """Carry out the decisions in order, and stop at the first that is stale."""
-        worst, run = Outcome.DONE, _Run()
+        worst, run = WriteOutcome.DONE, _Run()
         for decision in decisions:
             if decision.dry_run:
                 self._explain(replace(decision, reason="DryRun", message=f"Dry run: {decision.message}"), run)
             elif not decision.writes:
                 self._explain(decision, run)
-            elif (worst := max(worst, await self._act(decision, run))) is Outcome.STALE:
+            elif (worst := max(worst, await self._act(decision, run))) is WriteOutcome.STALE:
                 break
         if run.events:
             await asyncio.wait(run.events, timeout=_EVENT_SECONDS)
@@ -71,22 +71,22 @@ class Executor:
             _record(decision, "reported")
             run.events += self._announcer.post_soon(decision)
 
-    async def _act(self, decision: Decision, run: _Run) -> Outcome:
+    async def _act(self, decision: Decision, run: _Run) -> WriteOutcome:
         if not self._take_turn(decision):
-            return Outcome.REFUSED
+            return WriteOutcome.REFUSED
         if decision.announce_first and not await self._announcer.post(decision):
-            return Outcome.FAILED
+            return WriteOutcome.FAILED
         outcomes = await asyncio.gather(*(self._write(decision, each, run) for each in decision.writes))
-        if Outcome.DONE in outcomes:
+        if WriteOutcome.DONE in outcomes:
             _record(decision, "done")
             run.events += self._announcer.post_soon(decision)
-        if (worst := max(outcomes)) > Outcome.DONE:
+        if (worst := max(outcomes)) > WriteOutcome.DONE:
             DECISIONS.labels(decision.rule, decision.reason, worst.name.lower()).inc()
         return worst
 
-    async def _write(self, decision: Decision, write: Write, run: _Run) -> Outcome:
+    async def _write(self, decision: Decision, write: Write, run: _Run) -> WriteOutcome:
         if not self._may_write():
-            return Outcome.STALE
+            return WriteOutcome.STALE
         obj = run.versions.get(uid_of(write.obj), write.obj)
         try:
             match write:
@@ -100,17 +100,17 @@ class Executor:
                     await self._api.evict(obj)
         except ApiError as error:
             if error.status == HTTPStatus.CONFLICT:
-                return Outcome.STALE
+                return WriteOutcome.STALE
             if error.status == HTTPStatus.NOT_FOUND and not isinstance(write, Create):
-                return Outcome.GONE
+                return WriteOutcome.GONE
             if error.status == HTTPStatus.TOO_MANY_REQUESTS and isinstance(write, Evict):
-                return Outcome.REFUSED
+                return WriteOutcome.REFUSED
             message = f"Could not do this, and will try again: {decision.message} {quoted(str(error), 400)}"
             topic = f"{decision.reason} {error.status}"
             failure = replace(decision, reason="WriteFailed", message=message, warning=True, topic=topic)
             self._explain(failure, run)
-            return Outcome.FAILED
-        return Outcome.DONE
+            return WriteOutcome.FAILED
+        return WriteOutcome.DONE
 
     def _take_turn(self, decision: Decision) -> bool:
         """Never waits, as that would hold a worker that all namespaces share."""

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from steadypod.cluster.api import Api
-from steadypod.rules.config import Config
-from steadypod.rules.objects import Json, Key, name_of, uid_of
+from steadypod.kube.objects import Json, Key, name_of, uid_of
+from steadypod.settings.config import Config
 
 NAME = "steadypod"
 WEBHOOK = "steadypod-webhook"

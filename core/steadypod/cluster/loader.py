@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from steadypod.cluster.api import Api
-from steadypod.rules.config import Config
-from steadypod.rules.context import Context, is_shared
+from steadypod.kube.objects import Json, Key, name_of, uid_of
+from steadypod.kube.pods import claim_names, node_name
+from steadypod.kube.selectors import as_query
+from steadypod.model.context import Context, is_shared
+from steadypod.model.nodes import Node
+from steadypod.model.snapshot import Snapshot
+from steadypod.model.workloads import REVISION_KINDS, Workload, selector_of
 from steadypod.rules.handover.crashloops import is_crash_looping
 from steadypod.rules.handover.record import is_marked
-from steadypod.rules.nodes import Node
-from steadypod.rules.objects import Json, Key, name_of, uid_of
-from steadypod.rules.pods import claim_names, node_name
-from steadypod.rules.selectors import as_query
-from steadypod.rules.snapshot import Snapshot
-from steadypod.rules.workloads import REVISION_KINDS, Workload, selector_of
+from steadypod.settings.config import Config
 
 NEIGHBOUR_KINDS = ("Service", "PodDisruptionBudget", "NetworkPolicy")
 # One sibling that can stand in settles an eviction, so a large workload need not be read whole.

@@ -10,11 +10,11 @@ from prometheus_client import Counter
 from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.cache import ReadThrough
 from steadypod.cluster.installation import Installation
-from steadypod.rules.context import Context, is_shared
-from steadypod.rules.objects import Json, Key, annotations_of, controller_of, labels_of, uid_of
-from steadypod.rules.pods import claim_names
-from steadypod.rules.settings import Annotations, pick
-from steadypod.rules.workloads import Workload, is_workload, parent_of
+from steadypod.kube.objects import Json, Key, annotations_of, controller_of, labels_of, uid_of
+from steadypod.kube.pods import claim_names
+from steadypod.model.context import Context, is_shared
+from steadypod.model.workloads import Workload, is_workload, parent_of
+from steadypod.settings.levels import Annotations, pick
 
 LOOKUPS = Counter("steadypod_owner_lookups", "Owner chains read from the API server.")
 

@@ -2,15 +2,24 @@
 
 from dataclasses import replace
 
-from steadypod.rules import coverage, leftovers, stuck
-from steadypod.rules.decisions import Plan
-from steadypod.rules.handover import crashloops, failover, machine
-from steadypod.rules.objects import dig, is_terminating
-from steadypod.rules.pods import node_name
-from steadypod.rules.snapshot import Snapshot
+from steadypod.kube.objects import dig, is_terminating
+from steadypod.kube.pods import node_name
+from steadypod.model.decisions import Plan
+from steadypod.model.snapshot import Snapshot
+from steadypod.rules.admission import coverage
+from steadypod.rules.cleanup import dead_pods, stuck_pods
+from steadypod.rules.failover import stranded_pods
+from steadypod.rules.handover import crashloops, machine
 
 # Most urgent first: a plan is cut short when one of its writes meets a newer version.
-_RULES = (failover.apply, machine.apply, stuck.apply, leftovers.apply, crashloops.apply, coverage.apply)
+_RULES = (
+    stranded_pods.apply,
+    machine.apply,
+    stuck_pods.apply,
+    dead_pods.apply,
+    crashloops.apply,
+    coverage.apply,
+)
 # A pod's deletion and a node's taints do not always show in the workload's status.
 _DEAD_NODE_POLL_SECONDS = 10
 _COLLECTOR_FINALIZERS = {"foregroundDeletion", "orphan"}
@@ -46,7 +55,7 @@ def _is_leaving_a_dead_node(snapshot: Snapshot) -> bool:
     stays = snapshot.workload.kind == "DaemonSet"
     unwell = {name for name, node in snapshot.nodes.items() if not node.healthy}
     return any(
-        stuck.blocks(snapshot, pod) if is_terminating(pod) else not stays
+        stuck_pods.blocks(snapshot, pod) if is_terminating(pod) else not stays
         for pod in snapshot.pods
         if node_name(pod) in unwell
     )

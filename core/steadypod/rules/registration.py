@@ -6,8 +6,8 @@ The chart leaves both out, so applying it again never resets them.
 import base64
 import re
 
-from steadypod.rules.decisions import Patch
-from steadypod.rules.objects import Json, dig, format_time
+from steadypod.kube.objects import Json, dig, format_time
+from steadypod.model.decisions import Patch
 
 EVICTION_PATH = "/evict/"
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")

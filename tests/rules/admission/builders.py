@@ -5,11 +5,11 @@ import json
 
 import jsonpatch
 
-from steadypod.rules import marks
+from steadypod import marks
+from steadypod.model.context import Context
+from steadypod.model.workloads import API_VERSIONS, Workload
 from steadypod.rules.admission import admit
-from steadypod.rules.context import Context
-from steadypod.rules.settings import pick, resolve
-from steadypod.rules.workloads import API_VERSIONS, Workload
+from steadypod.settings.levels import pick, resolve
 
 GRACE = "terminationGracePeriodSeconds"
 NOT_READY, UNREACHABLE = "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"

@@ -5,10 +5,11 @@ import json
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from steadypod.rules import marks
-from steadypod.rules.context import Context
-from steadypod.rules.settings import NAMES, OPENSHIFT_LIVENESS_GRACE, pick, resolve
-from steadypod.rules.workloads import API_VERSIONS, Workload
+from steadypod import marks
+from steadypod.model.context import Context
+from steadypod.model.workloads import API_VERSIONS, Workload
+from steadypod.settings.levels import OPENSHIFT_LIVENESS_GRACE, pick, resolve
+from steadypod.settings.schema import NAMES
 from tests.rules.admission import builders as b
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from steadypod.rules.context import Context
-from steadypod.rules.settings import OPENSHIFT_LIVENESS_GRACE, pick, resolve
+from steadypod.model.context import Context
+from steadypod.settings.levels import OPENSHIFT_LIVENESS_GRACE, pick, resolve
 from tests.rules.admission.builders import (
     admitted,
     command,

@@ -5,7 +5,7 @@ import copy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steadypod.rules import marks
+from steadypod import marks
 from steadypod.rules.admission import admit
 from tests.rules.admission import builders as b
 from tests.rules.admission.builders import GRACE, grace_of, hooks_of, patched

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from steadypod.rules import marks
+from steadypod import marks
 from steadypod.rules.admission import admit
 from tests.rules.admission.builders import (
     AWS_GATE,

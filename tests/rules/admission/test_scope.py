@@ -2,9 +2,9 @@
 
 import pytest
 
+from steadypod.model.context import Context
 from steadypod.rules.admission import admit
-from steadypod.rules.context import Context
-from steadypod.rules.settings import resolve
+from steadypod.settings.levels import resolve
 from tests.rules.admission.builders import context, pod
 
 

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from steadypod.rules.admission import drain, liveness, readiness, tolerations, unready
+from steadypod.kube.objects import Json
+from steadypod.kube.pods import untouchable_because
+from steadypod.model.context import Context
+from steadypod.rules.admission import drain_delay, liveness, readiness, tolerations, unready
 from steadypod.rules.admission.draft import Change, Draft, Skip
-from steadypod.rules.context import Context
-from steadypod.rules.objects import Json
-from steadypod.rules.pods import untouchable_because
 
 # Liveness counts the sleep that drain adds, and unready times the probe that readiness adds.
-_RULES = (drain.apply, liveness.apply, readiness.apply, unready.apply, tolerations.apply)
+_RULES = (drain_delay.apply, liveness.apply, readiness.apply, unready.apply, tolerations.apply)
 
 
 class Admission(NamedTuple):

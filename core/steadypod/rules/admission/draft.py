@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from steadypod.kube.objects import Json, dig
 from steadypod.rules.admission import record
-from steadypod.rules.objects import Json, dig
 
 
 @dataclass(slots=True)
@@ -93,7 +93,7 @@ class Draft:
     def skip(self, rule: str, reason: str, *, asked: bool = False) -> None:
         self.skips.append(Skip(rule, reason, asked))
 
-    def earlier(self, field: Field) -> record.Entry | None:
+    def earlier(self, field: Field) -> record.RecordedChange | None:
         """What an earlier pass did to the field, provided that the spec bears it out."""
         entry = self._record.get(field.name)
         return entry if entry and entry.after is not None and entry.after == field.value else None
@@ -114,5 +114,7 @@ class Draft:
         return operations + record.patch(self.pod, self.record_text())
 
     def record_text(self) -> str | None:
-        entries = {name: record.Entry(each.before, each.after) for name, each in self.changes.items()}
+        entries = {
+            name: record.RecordedChange(each.before, each.after) for name, each in self.changes.items()
+        }
         return record.text_of(self.pod, self._record | entries)

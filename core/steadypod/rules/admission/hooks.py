@@ -3,7 +3,7 @@
 import math
 import re
 
-from steadypod.rules.objects import Json, dig
+from steadypod.kube.objects import Json, dig
 
 _SHELL = r"(?:[\w/]*/)?(?:ba|da|a)?sh -\w*c "
 _SLEEP = re.compile(rf"(?:{_SHELL})?(?:exec )?(?:[\w/]*/)?sleep +([0-9]{{1,9}}(?:\.[0-9]{{1,9}})?)([smh]?);?")

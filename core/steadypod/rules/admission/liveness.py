@@ -1,9 +1,9 @@
 """Restart a hung container soon, without shortening the grace period of a healthy one."""
 
+from steadypod.model.context import Context
 from steadypod.rules.admission.draft import Draft
-from steadypod.rules.admission.drain import DEFAULT_GRACE_SECONDS, GRACE, KILLING_PROBES
+from steadypod.rules.admission.drain_delay import DEFAULT_GRACE_SECONDS, GRACE, KILLING_PROBES
 from steadypod.rules.admission.hooks import sleep_seconds
-from steadypod.rules.context import Context
 
 RULE = "liveness"
 _LONGEST_SLEEP = 2**31

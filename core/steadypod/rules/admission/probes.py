@@ -2,8 +2,8 @@
 
 import re
 
+from steadypod.kube.objects import Json, dig
 from steadypod.rules.admission.draft import Draft, Field
-from steadypod.rules.objects import Json, dig
 
 PROBE_DEFAULTS = {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}
 MESH_PROXIES = frozenset({"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"})

@@ -1,5 +1,8 @@
 """Point the readiness probe where the settings say, or add one."""
 
+from steadypod.kube.objects import Json, annotations_of, dig, quoted
+from steadypod.kube.pods import port_number
+from steadypod.model.context import Context
 from steadypod.rules.admission import record
 from steadypod.rules.admission.draft import Draft, Field
 from steadypod.rules.admission.probes import (
@@ -10,9 +13,6 @@ from steadypod.rules.admission.probes import (
     is_rewritten,
     is_rewritten_after_us,
 )
-from steadypod.rules.context import Context
-from steadypod.rules.objects import Json, annotations_of, dig, quoted
-from steadypod.rules.pods import port_number
 
 RULE = "readiness"
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"

@@ -4,27 +4,27 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from steadypod.rules import marks
-from steadypod.rules.objects import Json, annotations_of
+from steadypod import marks
+from steadypod.kube.objects import Json, annotations_of
 
 VERSION = 1
 # Kubernetes allows 256 KiB in all, and later webhooks need room for annotations of their own.
 _ANNOTATIONS_LIMIT = 240 * 1024
 
 
-class Entry(NamedTuple):
+class RecordedChange(NamedTuple):
     before: Any
     after: Any
 
 
-Record = dict[str, Entry]
+Record = dict[str, RecordedChange]
 """Entries by field name. Users can copy or forge a record, so it counts only where the spec agrees."""
 
 
 def read(pod: Json) -> Record:
     try:
         changes = _document(pod).get("changes", {})
-        return {field: Entry(entry["from"], entry["to"]) for field, entry in changes.items()}
+        return {field: RecordedChange(entry["from"], entry["to"]) for field, entry in changes.items()}
     except (TypeError, KeyError, AttributeError):
         return {}
 

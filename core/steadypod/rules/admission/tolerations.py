@@ -1,10 +1,10 @@
 """Shorten the five minutes for which a pod stays on a failed node."""
 
+from steadypod.kube.objects import Json
+from steadypod.kube.pods import tolerates
+from steadypod.model.context import Context
+from steadypod.model.workloads import NODE_FAILURE_TAINTS
 from steadypod.rules.admission.draft import Draft
-from steadypod.rules.context import Context
-from steadypod.rules.objects import Json
-from steadypod.rules.pods import tolerates
-from steadypod.rules.workloads import NODE_FAILURE_TAINTS
 
 RULE = "tolerations"
 DEFAULT_SECONDS = 30

@@ -1,9 +1,9 @@
 """Speed up readiness probes, so that a failing pod leaves its Service within `unready-seconds`."""
 
+from steadypod.kube.objects import Json, quoted
+from steadypod.model.context import Context
 from steadypod.rules.admission.draft import Draft
 from steadypod.rules.admission.probes import app_containers, is_rewritten, timing
-from steadypod.rules.context import Context
-from steadypod.rules.objects import Json, quoted
 
 RULE = "unready"
 # Fewer failures than this make a pod flap on one slow answer, so the period gives way first.

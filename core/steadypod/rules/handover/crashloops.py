@@ -1,13 +1,13 @@
 """Replace a pod that crashes while its siblings run: the fault is then likely its own or its node's."""
 
-from steadypod.rules.deaths import last_exits
-from steadypod.rules.decisions import Plan
+from steadypod.kube.exits import last_exits
+from steadypod.kube.objects import Json, controller_uid, dig, name_of
+from steadypod.kube.pods import container_statuses, is_ready, node_name, ready_since
+from steadypod.model.decisions import Plan
+from steadypod.model.snapshot import Snapshot
 from steadypod.rules.handover import machine, moves, record
 from steadypod.rules.handover.obstacles import obstacle
 from steadypod.rules.handover.record import COOL_DOWN_SECONDS, Cause
-from steadypod.rules.objects import Json, controller_uid, dig, name_of
-from steadypod.rules.pods import container_statuses, is_ready, node_name, ready_since
-from steadypod.rules.snapshot import Snapshot
 
 RULE = "crashloops"
 RESTARTS = 3

@@ -3,12 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from steadypod.rules.decisions import Decision
-from steadypod.rules.handover import moves, record
-from steadypod.rules.handover.machine import LAST_RETRY_SECONDS, STAMP_SECONDS
-from steadypod.rules.handover.obstacles import budgets_of, obstacle
-from steadypod.rules.handover.record import Cause, Handover, Stage
-from steadypod.rules.objects import (
+from steadypod.kube.objects import (
     Json,
     annotations_of,
     condition_of,
@@ -19,9 +14,14 @@ from steadypod.rules.objects import (
     quoted,
     uid_of,
 )
-from steadypod.rules.pods import is_live, is_serving, node_name
-from steadypod.rules.selectors import selects
-from steadypod.rules.snapshot import Snapshot
+from steadypod.kube.pods import is_live, is_serving, node_name
+from steadypod.kube.selectors import selects
+from steadypod.model.decisions import Decision
+from steadypod.model.snapshot import Snapshot
+from steadypod.rules.handover import moves, record
+from steadypod.rules.handover.machine import LAST_RETRY_SECONDS, STAMP_SECONDS
+from steadypod.rules.handover.obstacles import budgets_of, obstacle
+from steadypod.rules.handover.record import Cause, Handover, Stage
 
 RULE = "eviction"
 _CLOCK_SKEW_SECONDS = 30
@@ -32,7 +32,7 @@ _DO_NOT_DISRUPT = {
 }
 
 
-class Outcome(StrEnum):
+class EvictionAnswer(StrEnum):
     EXEMPT = "exempt"
     SAFE = "safe"
     LET_GO = "let-go"
@@ -41,36 +41,42 @@ class Outcome(StrEnum):
     """No answer yet: make the write, read the pods afresh, and ask again."""
 
 
-class Verdict(NamedTuple):
-    outcome: Outcome
+class EvictionReview(NamedTuple):
+    outcome: EvictionAnswer
     decision: Decision | None = None
 
 
-def review(snapshot: Snapshot, pod: Json, now: float) -> Verdict:
+def review(snapshot: Snapshot, pod: Json, now: float) -> EvictionReview:
     """Judge an eviction. The snapshot must have been read after the pod."""
     settings = snapshot.settings
     is_ours = uid_of(pod) in map(uid_of, snapshot.our_pods)
     in_service = is_serving(pod) and snapshot.node_of(pod).healthy
     will_be_replaced = snapshot.workload.replicas > 0 and not is_terminating(snapshot.obj)
     if not (settings.enabled and settings.surge and is_ours and in_service and will_be_replaced):
-        return Verdict(Outcome.EXEMPT)
+        return EvictionReview(EvictionAnswer.EXEMPT)
 
     risk = _risk(snapshot, pod, now)
     if why := obstacle(snapshot, pod) or _refusal(snapshot, pod):
         message = f"Leaving the eviction of pod {name_of(pod)} to Kubernetes: {why}."
-        return Verdict(Outcome.EXEMPT, snapshot.decide(RULE, "EvictionNotHeld", message) if risk else None)
+        return EvictionReview(
+            EvictionAnswer.EXEMPT, snapshot.decide(RULE, "EvictionNotHeld", message) if risk else None
+        )
     if settings.dry_run:
         message = f"Dry run: the eviction of pod {name_of(pod)} would be held, as {risk}."
-        return Verdict(Outcome.EXEMPT, snapshot.decide(RULE, "DryRun", message) if risk else None)
+        return EvictionReview(
+            EvictionAnswer.EXEMPT, snapshot.decide(RULE, "DryRun", message) if risk else None
+        )
 
     handover = record.read(pod)
     if handover is None or _needs_stamp(handover, now) or _must_try_again(snapshot, pod, handover):
         # Stamping before looking at the siblings means that two evictions cannot count on each other.
         stamp = moves.mark(pod, _new_attempt(snapshot, pod, handover, now))
         message = f"Stamping pod {name_of(pod)}, whose eviction is under review."
-        return Verdict(Outcome.STAMP_FIRST, Decision(RULE, "PodStamped", message, None, (stamp,)))
+        return EvictionReview(
+            EvictionAnswer.STAMP_FIRST, Decision(RULE, "PodStamped", message, None, (stamp,))
+        )
     if risk is None:
-        return Verdict(Outcome.SAFE)
+        return EvictionReview(EvictionAnswer.SAFE)
     if handover.stage is Stage.SPENT:
         why = "it was not replaced in time; check that the operator is running and that new pods get ready"
         return _let_go(snapshot, pod, handover, now, why)
@@ -83,7 +89,9 @@ def review(snapshot: Snapshot, pod: Json, now: float) -> Verdict:
     )
     hold = [moves.mark(pod, handover.at(Stage.HELD))] if handover.stage is Stage.STAMPED else []
     topic = f"{handover.pod} {handover.since}"
-    return Verdict(Outcome.HELD, snapshot.decide(RULE, "EvictionHeld", message, *hold, topic=topic))
+    return EvictionReview(
+        EvictionAnswer.HELD, snapshot.decide(RULE, "EvictionHeld", message, *hold, topic=topic)
+    )
 
 
 def _needs_stamp(handover: Handover, now: float) -> bool:
@@ -200,7 +208,7 @@ def _is_in_the_way(snapshot: Snapshot, pod: Json, pending: Json) -> bool:
     return (repels and "anti-affinity" in complaint) or (node_stays and "free ports" in complaint)
 
 
-def _let_go(snapshot: Snapshot, pod: Json, handover: Handover, now: float, why: str) -> Verdict:
+def _let_go(snapshot: Snapshot, pod: Json, handover: Handover, now: float, why: str) -> EvictionReview:
     # Ending the attempt on the pod keeps a later retry from being held again.
     ends_early = handover.under_way and handover.deadline > now
     ended = handover.model_copy(update={"deadline": now})
@@ -209,4 +217,4 @@ def _let_go(snapshot: Snapshot, pod: Json, handover: Handover, now: float, why: 
     writes = [moves.mark(pod, ended)] if ends_early or handover.stage is Stage.STAMPED else []
     message = f"Letting the eviction of pod {name_of(pod)} go ahead, as {why}."
     decision = snapshot.decide(RULE, "EvictionLetGo", message, *writes, warning=True, topic=handover.pod)
-    return Verdict(Outcome.LET_GO, decision)
+    return EvictionReview(EvictionAnswer.LET_GO, decision)

@@ -1,12 +1,8 @@
 """The next move for each pod whose handover is under way."""
 
-from steadypod.rules import marks
-from steadypod.rules.deaths import cause_of_death
-from steadypod.rules.decisions import Decision, Delete, Evict, Patch, Plan, Subject, Write
-from steadypod.rules.handover import moves, record
-from steadypod.rules.handover.obstacles import obstacle
-from steadypod.rules.handover.record import HASH_LABEL, Cause, Handover, Stage
-from steadypod.rules.objects import (
+from steadypod import marks
+from steadypod.kube.exits import cause_of_death
+from steadypod.kube.objects import (
     Json,
     controller_uid,
     dig,
@@ -16,10 +12,14 @@ from steadypod.rules.objects import (
     owners_of,
     uid_of,
 )
-from steadypod.rules.pods import is_dead, is_live, is_ready, is_serving, ready_since
-from steadypod.rules.selectors import selects
-from steadypod.rules.snapshot import Snapshot
-from steadypod.rules.workloads import selector_of
+from steadypod.kube.pods import is_dead, is_live, is_ready, is_serving, ready_since
+from steadypod.kube.selectors import selects
+from steadypod.model.decisions import Decision, Delete, Evict, Patch, Plan, Subject, Write
+from steadypod.model.snapshot import Snapshot
+from steadypod.model.workloads import selector_of
+from steadypod.rules.handover import moves, record
+from steadypod.rules.handover.obstacles import obstacle
+from steadypod.rules.handover.record import HASH_LABEL, Cause, Handover, Stage
 
 RULE = "handover"
 STAMP_SECONDS = 30

@@ -1,10 +1,10 @@
 """The writes of a handover. Each is one patch, so no crash can leave a pod half moved."""
 
-from steadypod.rules.decisions import Patch
+from steadypod.kube.objects import Json, controller_of, labels_of, name_of, owners_of, uid_of
+from steadypod.model.decisions import Patch
+from steadypod.model.snapshot import Snapshot
 from steadypod.rules.handover import record
 from steadypod.rules.handover.record import HASH_LABEL, Cause, Handover, Stage
-from steadypod.rules.objects import Json, controller_of, labels_of, name_of, owners_of, uid_of
-from steadypod.rules.snapshot import Snapshot
 
 
 def begin(snapshot: Snapshot, pod: Json, cause: Cause, now: float, seconds: float) -> Handover:

@@ -1,11 +1,11 @@
 """What stands in the way of a handover."""
 
+from steadypod.kube.objects import Json, dig, labels_of, name_of
+from steadypod.kube.selectors import requirements_of, selects
+from steadypod.model.snapshot import Snapshot
+from steadypod.model.workloads import selector_of
 from steadypod.rules.handover import record
 from steadypod.rules.handover.record import HASH_LABEL
-from steadypod.rules.objects import Json, dig, labels_of, name_of
-from steadypod.rules.selectors import requirements_of, selects
-from steadypod.rules.snapshot import Snapshot
-from steadypod.rules.workloads import selector_of
 
 
 def obstacle(snapshot: Snapshot, pod: Json) -> str | None:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from steadypod.rules import marks
-from steadypod.rules.objects import Json, annotations_of, controller_of, dig, labels_of, uid_of
+from steadypod import marks
+from steadypod.kube.objects import Json, annotations_of, controller_of, dig, labels_of, uid_of
 
 HASH_LABEL = "pod-template-hash"
 COOL_DOWN_SECONDS = 600

@@ -1,0 +1,1 @@
+"""What the commands know about a workload: its surroundings, findings and forecasts."""

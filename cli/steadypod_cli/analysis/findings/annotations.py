@@ -1,0 +1,37 @@
+"""Findings about steadypod's own settings."""
+
+from collections.abc import Iterator
+
+from steadypod.kube.objects import quoted
+from steadypod.settings.levels import Level
+from steadypod_cli.analysis.findings.finding import Finding
+from steadypod_cli.analysis.profile import PodProfile
+from steadypod_cli.manifests.located import locate
+from steadypod_cli.severity import Severity
+
+
+def bad_annotation(profile: PodProfile) -> Iterator[Finding]:
+    """An annotation has an unknown name or an invalid value."""
+    source = profile.source
+    for problem in source.opted_in.resolved.problems:
+        steps = ("metadata", "annotations", problem.key)
+        holder = source.home if problem.level is Level.NAMESPACE else source.obj
+        yield Finding(
+            Severity.ERROR,
+            f"{quoted(problem.key, 100)}: {quoted(problem.value)} on the {problem.level} is ignored.",
+            f"Correct it: {problem.fix}.",
+            source.locate_in_template(*steps) if problem.level is Level.TEMPLATE else locate(holder, *steps),
+        )
+
+
+def ineffective_annotation(profile: PodProfile) -> Iterator[Finding]:
+    """A valid setting asks for something that cannot be done to this pod."""
+    for skip in profile.skips:
+        if skip.asked:
+            cause, _, fix = skip.reason.rpartition("; ") if "; " in skip.reason else (skip.reason, "", "")
+            yield Finding(
+                Severity.WARNING,
+                f"The {skip.rule} protection is skipped: {cause}.",
+                f"{fix[0].upper()}{fix[1:]}." if fix else "Remove the setting.",
+                locate(profile.source.obj, "metadata", "annotations"),
+            )

@@ -1,0 +1,1 @@
+"""`steadypod preview`: the pod that each workload would get."""

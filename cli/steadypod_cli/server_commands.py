@@ -1,0 +1,49 @@
+"""The commands that the chart's pods run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Namespace = Annotated[
+    str, typer.Option(envvar="STEADYPOD_NAMESPACE", help="The namespace that steadypod is installed in.")
+]
+MetricsPort = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="Serve /metrics and /healthz on this port.")
+]
+DEFAULT_NAMESPACE = "steadypod-system"
+
+
+def webhook(
+    tls_cert: Annotated[Path, typer.Option(exists=True, dir_okay=False, help="Read again when it changes.")],
+    tls_key: Annotated[Path, typer.Option(exists=True, dir_okay=False, help="Read again when it changes.")],
+    host: Annotated[str, typer.Option(help="The address to listen on. By default all, IPv4 and IPv6.")] = "",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port for admission reviews.")] = 8443,
+    namespace: Namespace = DEFAULT_NAMESPACE,
+    metrics_port: MetricsPort = None,
+    drain_seconds: Annotated[int, typer.Option(min=0, help="Time to keep serving after SIGTERM.")] = 0,
+) -> None:
+    """Serve the admission webhook, in a cluster or with KUBECONFIG."""
+    from steadypod_webhook.server import WebhookOptions, serve
+
+    serve(WebhookOptions(host, port, tls_cert, tls_key, namespace, metrics_port, drain_seconds))
+
+
+def operator(
+    namespace: Namespace = DEFAULT_NAMESPACE,
+    metrics_port: MetricsPort = None,
+    issue_certificate: Annotated[
+        bool, typer.Option(help="Issue the webhook's certificate. Turn it off where cert-manager does.")
+    ] = True,
+) -> None:
+    """Run the operator, in a cluster or with KUBECONFIG."""
+    from steadypod_operator.main import OperatorOptions, run
+
+    run(OperatorOptions(namespace, metrics_port, issue_certificate))
+
+
+def settle(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
+    """Pause steadypod, end every handover and lift every taint. Run it before uninstalling."""
+    from steadypod_operator.settle import run
+
+    run(namespace)

@@ -1,0 +1,74 @@
+"""A node, reduced to what the rules need to know."""
+
+from dataclasses import dataclass
+
+from steadypod import marks
+from steadypod.kube.objects import Json, condition_of, dig, labels_of, name_of, uid_of
+
+KUBELET_PORT = 10250
+
+# Autoscalers taint the nodes they are about to empty, rather than cordon them.
+_DRAIN_TAINTS = frozenset(
+    {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
+)
+_POWERED_OFF_TAINTS = frozenset(
+    {"node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown"}
+)
+_SPOT_LABELS = {
+    "karpenter.sh/capacity-type": "spot",
+    "eks.amazonaws.com/capacityType": "spot",
+    "node.kubernetes.io/lifecycle": "spot",
+    "cloud.google.com/gke-spot": "true",
+    "cloud.google.com/gke-preemptible": "true",
+    "kubernetes.azure.com/scalesetpriority": "spot",
+    "kubernetes.azure.com/priority": "spot",
+    "node-role.kubernetes.io/spot-worker": "true",
+    "machine.openshift.io/interruptible-instance": "",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    uid: str = ""
+    ready: bool = False
+    draining: bool = False
+    spot: bool = False
+    powered_off: bool = False
+    """Whether a person or the cloud provider has confirmed that the machine is off."""
+    kubelet: tuple[str, int] | None = None
+    replace_from: float | None = None
+    """Set while the node carries our taint: the time from which its pods may be replaced."""
+    silent: bool = False
+    """Whether this process has itself witnessed the silence. A taint alone may be out of date."""
+
+    @property
+    def tainted(self) -> bool:
+        return self.replace_from is not None
+
+    @property
+    def healthy(self) -> bool:
+        return self.ready and not self.tainted and not self.silent
+
+    @classmethod
+    def of(cls, obj: Json) -> "Node":
+        taints = {taint["key"]: taint.get("value") or "" for taint in taints_of(obj)}
+        labels = labels_of(obj)
+        addresses = dig(obj, "status", "addresses") or ()
+        address = next((each["address"] for each in addresses if each["type"] == "InternalIP"), None)
+        port = dig(obj, "status", "daemonEndpoints", "kubeletEndpoint", "Port") or KUBELET_PORT
+        ours = taints.get(marks.SILENT)
+        return cls(
+            name=name_of(obj),
+            uid=uid_of(obj),
+            ready=condition_of(obj, "Ready").get("status") == "True",
+            draining=bool(dig(obj, "spec", "unschedulable")) or not _DRAIN_TAINTS.isdisjoint(taints),
+            spot=any(key in labels and labels[key].lower() == value for key, value in _SPOT_LABELS.items()),
+            powered_off=not _POWERED_OFF_TAINTS.isdisjoint(taints),
+            kubelet=(address, port) if address else None,
+            replace_from=None if ours is None else float(ours if ours.isdigit() else 0),
+        )
+
+
+def taints_of(node: Json) -> list[Json]:
+    return dig(node, "spec", "taints") or []

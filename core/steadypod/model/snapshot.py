@@ -1,0 +1,86 @@
+"""One workload and all that bears on it, as read at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from steadypod.kube.objects import Json, annotations_of, controller_uid, dig, uid_of
+from steadypod.kube.pods import is_live, node_name, untouchable_because
+from steadypod.model.context import Context
+from steadypod.model.decisions import Decision, Subject, Write
+from steadypod.model.nodes import Node
+from steadypod.model.workloads import REVISION_KINDS, Workload
+from steadypod.settings.levels import pick, resolve
+from steadypod.settings.schema import Settings
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    obj: Json
+    workload: Workload
+    context: Context
+    candidate_revisions: list[Json] = field(default_factory=list)
+    candidate_pods: list[Json] = field(default_factory=list)
+    """All that the workload's selector matches, whoever owns them."""
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    neighbours: list[Json] = field(default_factory=list)
+    """The namespace's Services, budgets and NetworkPolicies, when a handover is in question."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.context.settings
+
+    @cached_property
+    def revisions(self) -> list[Json]:
+        return [each for each in self.candidate_revisions if controller_uid(each) == self.workload.uid]
+
+    @cached_property
+    def pods(self) -> list[Json]:
+        owners = {self.workload.uid, *map(uid_of, self.revisions)}
+        return [pod for pod in self.candidate_pods if controller_uid(pod) in owners]
+
+    @cached_property
+    def our_pods(self) -> list[Json]:
+        """The pods that rules may act on. One pod can opt out by its own annotation."""
+        return [pod for pod in self.pods if not untouchable_because(pod) and not _opted_out(pod)]
+
+    @cached_property
+    def live_pods(self) -> list[Json]:
+        return [pod for pod in self.our_pods if is_live(pod)]
+
+    @cached_property
+    def recreate_is_waiting(self) -> bool:
+        """Whether a Recreate rollout has scaled the old revision down and not yet the new one up."""
+        return (
+            self.workload.recreate
+            and self.workload.kind in REVISION_KINDS
+            and self.workload.replicas > 0
+            and not dig(self.obj, "spec", "paused")
+            and not any(dig(each, "spec", "replicas") for each in self.revisions)
+        )
+
+    def revision_of(self, pod: Json) -> Json | None:
+        return next((each for each in self.revisions if uid_of(each) == controller_uid(pod)), None)
+
+    def node_of(self, pod: Json) -> Node:
+        """The pod's node. One that is not assigned yet, or no longer exists, is not ready."""
+        return self.nodes.get(node_name(pod)) or Node(node_name(pod))
+
+    def decide(
+        self,
+        rule: str,
+        reason: str,
+        message: str,
+        *writes: Write,
+        warning: bool = False,
+        topic: str = "",
+        announce_first: bool = False,
+    ) -> Decision:
+        """A decision whose Event goes on the workload."""
+        subject = Subject(self.workload.key, self.workload.uid)
+        return Decision(rule, reason, message, subject, writes, warning, topic, announce_first)
+
+
+def _opted_out(pod: Json) -> bool:
+    own = resolve(pick(annotations_of(pod)))
+    return "enabled" in own.sources and not own.settings.enabled

@@ -1,0 +1,1 @@
+"""Pods that have ended, or should have, and hold up their workload."""

@@ -1,0 +1,52 @@
+"""Pods that stay Terminating because their node is dead."""
+
+from steadypod.kube.objects import Json, dig, name_of, parse_time, uid_of
+from steadypod.kube.pods import claim_names, delete_command, is_dead
+from steadypod.model.decisions import Delete, Plan
+from steadypod.model.snapshot import Snapshot
+from steadypod.rules.cleanup.dead_pods import holds_up_recreate
+
+RULE = "stuck"
+
+
+def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
+    for pod in snapshot.our_pods:
+        node = snapshot.node_of(pod)
+        deletion = dig(pod, "metadata", "deletionTimestamp")
+        # Kubernetes itself removes the pods of a node that no longer exists.
+        if not deletion or node.ready or node.name not in snapshot.nodes:
+            continue
+        if (left := parse_time(deletion) - now) > 0:
+            plan.look_again(left)
+            continue
+
+        stuck = f"{name_of(pod)} is stuck Terminating on node {node.name}, which is not Ready"
+        if dig(pod, "metadata", "deletionGracePeriodSeconds") == 0:
+            finalizers = ", ".join(dig(pod, "metadata", "finalizers") or ())
+            if finalizers and not is_dead(pod) and (blocked := blocks(snapshot, pod)):
+                message = f"Pod {stuck}, and blocks {blocked}. Only its finalizers keep it: {finalizers}."
+                plan.add(snapshot.decide(RULE, "PodStuck", message, warning=True))
+        elif node.powered_off or snapshot.settings.force_delete:
+            licence = "a taint says that the machine is off" if node.powered_off else "force-delete allows it"
+            message = f"Force-deleting a pod, as {licence}: {stuck}."
+            force = Delete(pod, force=True)
+            plan.add(snapshot.decide(RULE, "PodForceDeleted", message, force, topic=uid_of(pod)))
+        elif blocked := blocks(snapshot, pod):
+            message = f"Pod {stuck}, and blocks {blocked}. {advice(pod)}"
+            plan.add(snapshot.decide(RULE, "PodStuck", message, warning=True))
+
+
+def blocks(snapshot: Snapshot, pod: Json) -> str | None:
+    """What has to wait until a terminating pod is gone."""
+    if snapshot.recreate_is_waiting and holds_up_recreate(pod):
+        return "the Recreate rollout"
+    if snapshot.workload.kind == "StatefulSet":
+        return "its replacement"
+    if not snapshot.context.shared_claims.issuperset(claim_names(pod)):
+        return "its volume from moving to another node"
+    return None
+
+
+def advice(pod: Json) -> str:
+    command = f"{delete_command(pod)} --force --grace-period=0"
+    return f"It may still be running. Once you know that the machine is off, run: {command}"

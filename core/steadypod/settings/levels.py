@@ -1,0 +1,120 @@
+"""How the nearest valid annotation wins: template, workload, namespace, chart."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher, get_close_matches
+from enum import StrEnum
+from functools import lru_cache
+from itertools import islice
+
+from pydantic import ValidationError
+
+from steadypod import marks
+from steadypod.kube.objects import quoted
+from steadypod.settings.schema import NAMES, Settings
+from steadypod.settings.values import LONGEST_VALUE
+
+OPENSHIFT_LIVENESS_GRACE = "unsupported.do-not-use.openshift.io/override-liveness-grace-period-seconds"
+
+
+_KEYS = {marks.PREFIX + name: name for name in NAMES} | {OPENSHIFT_LIVENESS_GRACE: "liveness-grace-seconds"}
+_MOST_ANNOTATIONS = 32
+_LONGEST_COMPARED = 32
+_SAME_DOMAIN = 0.85  # A slip or two of the finger, and not another product's name.
+
+Annotations = tuple[tuple[str, str], ...]
+"""The annotations of one object that concern steadypod, in a small and hashable form."""
+
+
+class Level(StrEnum):
+    TEMPLATE = "pod template"
+    WORKLOAD = "workload"
+    NAMESPACE = "namespace"
+    CHART = "chart defaults"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An annotation that was ignored."""
+
+    level: Level
+    key: str
+    value: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"Ignoring {quoted(self.key, 100)}: {quoted(self.value)} on the {self.level}: {self.fix}."
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """The settings in force, where each that is set came from, and what was ignored."""
+
+    settings: Settings
+    sources: Mapping[str, Level]
+    problems: tuple[Problem, ...]
+
+
+def pick(annotations: Mapping[str, str]) -> Annotations:
+    """Keep the settings and near misses of them, bounded in size so that they are safe to cache."""
+    # Sorted, ours comes before OpenShift's name for the same thing.
+    known = sorted(key for key in annotations if key in _KEYS)
+    others = (key for key in annotations if key not in _KEYS and _resembles_a_setting(key))
+    # Judging a near miss is slow, and a tenant can write thousands.
+    misses = sorted(filter(_is_near_miss, islice(others, _MOST_ANNOTATIONS - len(known))))
+    return tuple((key[:LONGEST_VALUE], annotations[key][: LONGEST_VALUE + 1]) for key in known + misses)
+
+
+def _resembles_a_setting(key: str) -> bool:
+    return key not in marks.ANNOTATIONS and (
+        key[:9].lower() == "steadypod" or key.rpartition("/")[2] in NAMES
+    )
+
+
+def _is_near_miss(key: str) -> bool:
+    prefix = key.rpartition("/")[0][:_LONGEST_COMPARED] + "/"
+    return (
+        key[:9].lower() == "steadypod" or SequenceMatcher(None, prefix, marks.PREFIX).ratio() >= _SAME_DOMAIN
+    )
+
+
+@lru_cache(maxsize=1024)
+def resolve(
+    template: Annotations = (),
+    workload: Annotations = (),
+    namespace: Annotations = (),
+    chart: Annotations = (),
+) -> Resolved:
+    values: dict[str, object] = {}
+    sources: dict[str, Level] = {}
+    problems: list[Problem] = []
+    for level, annotations in zip(Level, (template, workload, namespace, chart), strict=True):
+        for key, text in annotations:
+            try:
+                name, value = _read(key, text)
+            except ValueError as error:
+                problems.append(Problem(level, key, text, str(error)))
+                continue
+            values.setdefault(NAMES[name], value)
+            sources.setdefault(name, level)
+    return Resolved(Settings().model_copy(update=values), sources, tuple(problems))
+
+
+def _read(key: str, text: str) -> tuple[str, object]:
+    name = _KEYS.get(key)
+    if name is None:
+        nearest = get_close_matches(key.rpartition("/")[2][:_LONGEST_COMPARED].lower(), NAMES, n=1, cutoff=0)[
+            0
+        ]
+        raise ValueError(f"there is no such setting; the nearest is {marks.PREFIX}{nearest}")
+    try:
+        return name, getattr(Settings.model_validate({name: text}), NAMES[name])
+    except ValidationError as error:
+        match error.errors()[0].get("ctx"):
+            case {"ge": least}:
+                raise ValueError(f"it must be greater than or equal to {least}") from None
+            case {"le": most}:
+                raise ValueError(f"it must be less than or equal to {most}") from None
+            case {"error": ValueError() as from_parser}:
+                raise from_parser from None
+        raise

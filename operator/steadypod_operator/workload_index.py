@@ -1,0 +1,90 @@
+"""What the watches have shown, kept small: just enough to know what deserves a pass, and when."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from steadypod.cluster.installation import Installation
+from steadypod.kube.objects import Json, Key, annotations_of, key_of, labels_of, name_of
+from steadypod.model.workloads import Workload, parent_of
+from steadypod.rules.handover import record
+from steadypod.settings.levels import Annotations, pick
+from steadypod_operator.queue import Lane
+
+
+class _Gist(NamedTuple):
+    template: Annotations
+    workload: Annotations
+    recreate: bool
+
+
+class WorkloadIndex:
+    def __init__(self, installation: Installation, enqueue: Callable[[Key, Lane], None]) -> None:
+        self._installation = installation
+        self._enqueue = enqueue
+        self._namespaces: dict[str, Json] = {}
+        self._workloads: dict[str, dict[Key, _Gist]] = defaultdict(dict)
+        self.marked_pods: set[Key] = set()
+
+    def see_workload(self, obj: Json, event: str | None) -> None:
+        """`event` is None for an object that was listed rather than changed."""
+        key = key_of(obj)
+        if parent := parent_of(obj):
+            self.forget(key)
+            if event:
+                self._consider(Key(parent["kind"], key.namespace, parent["name"]), Lane.CHANGE)
+        elif event == "DELETED":
+            self.forget(key)
+        else:
+            workload = Workload.of(obj)
+            entry = _Gist(workload.template_annotations, workload.annotations, workload.recreate)
+            self._workloads[key.namespace][key] = entry
+            self._consider(key, Lane.CHANGE if event else Lane.RESYNC)
+
+    def see_namespace(self, obj: Json, event: str | None) -> None:
+        name = name_of(obj)
+        if event == "DELETED":
+            self._namespaces.pop(name, None)
+            self._workloads.pop(name, None)
+            return
+        gist = {"metadata": {"labels": labels_of(obj), "annotations": dict(pick(annotations_of(obj)))}}
+        if gist != self._namespaces.get(name):
+            self._namespaces[name] = gist
+            for key in self._workloads.get(name, ()):
+                self._consider(key, Lane.CHANGE if event else Lane.RESYNC)
+
+    def see_marked_pod(self, pod: Json, event: str | None) -> None:
+        key = key_of(pod)
+        if event == "DELETED" or not record.is_marked(pod):
+            self.marked_pods.discard(key)
+            if deployment := record.deployment_of(pod):
+                self._consider(Key("Deployment", key.namespace, deployment), Lane.CHANGE)
+        else:
+            self.marked_pods.add(key)
+            self._enqueue(key, Lane.CHANGE)
+
+    def forget(self, key: Key) -> None:
+        self.marked_pods.discard(key)
+        self._workloads.get(key.namespace, {}).pop(key, None)
+
+    def resync(self) -> None:
+        for key in self.marked_pods:
+            self._enqueue(key, Lane.CHANGE)
+        for workloads in self._workloads.values():
+            for key in workloads:
+                self._consider(key, Lane.RESYNC)
+
+    def deserves_pass(self, key: Key) -> bool:
+        if (entry := self._workloads.get(key.namespace, {}).get(key)) is None:
+            return False
+        config = self._installation.config
+        inherited = config.namespace_level(self._namespaces.get(key.namespace))
+        resolved = config.resolve(entry.template, entry.workload, inherited)
+        # A misspelt opt-in opts nothing in, and is what users most need to hear about.
+        return resolved.settings.enabled or bool(resolved.problems)
+
+    def _consider(self, key: Key, lane: Lane) -> None:
+        if self.deserves_pass(key):
+            # A stuck Recreate rollout is an outage, and no change will come to report it.
+            recreate = self._workloads[key.namespace][key].recreate
+            self._enqueue(key, max(lane, Lane.CHANGE) if recreate else lane)

@@ -1,0 +1,25 @@
+"""Knocks on ports of this machine's loopback."""
+
+import socket
+
+from steadypod_operator.failover.probe import probe
+
+
+async def test_an_open_port_answers():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert await probe(listener.getsockname())
+
+
+async def test_a_refusal_is_an_answer_too():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert await probe(closed.getsockname())
+
+
+async def test_dropped_packets_are_no_answer():
+    # The kernel drops whatever finds the backlog full.
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+    ):
+        assert not await probe(full.getsockname())

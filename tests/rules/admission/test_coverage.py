@@ -1,0 +1,77 @@
+"""Running pods get what can be changed in place, and the rest is reported."""
+
+import pytest
+
+from steadypod.rules.admission.coverage import missing_protections
+from tests.rules import builders as b
+from tests.rules.builders import pod, table, workload, world
+
+OWN = {"key": "dedicated", "operator": "Exists"}
+SHORTENED = ["TolerationsSet Patch a"]
+
+
+def tolerations(seconds=300):
+    keys = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+    common = {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds}
+    return {"tolerations": [OWN, *({"key": key} | common for key in keys)]}
+
+
+STOCK = pod(spec=tolerations())
+CASES = {
+    "replaceable": (world(STOCK), SHORTENED),
+    "not yet scheduled": (world(pod(node="", spec=tolerations())), SHORTENED),
+    "exclusive": (world(STOCK, of=workload(strategy=b.RECREATE)), []),
+    "exclusive, but asked for": (
+        world(STOCK, of=workload(strategy=b.RECREATE, failover_seconds=45)),
+        SHORTENED,
+    ),
+    "lone replica in an opted-in namespace": (
+        world(
+            STOCK,
+            of=b.merged(workload(), {"metadata": {"annotations": {"steadypod.dev/enabled": None}}}),
+            namespace=b.settings(enabled=True),
+        ),
+        [],
+    ),
+    "the user's own value": (world(pod(spec=tolerations(120))), []),
+    "the template's own 300 s": (world(STOCK, of=workload(spec={"template": {"spec": tolerations()}})), []),
+    "countdown has begun": (world(STOCK, n1=b.NOT_READY), []),
+    "terminating": (world(b.terminating(STOCK)), []),
+    "lacks the drain": (world(pod(), of=workload(drain_seconds=10)), ["PodsUnprotected"]),
+    "cannot get the drain": (
+        world(pod(spec={"terminationGracePeriodSeconds": 0}), of=workload(drain_seconds=10)),
+        ["ProtectionSkipped"],
+    ),
+    "would get the drain": (world(pod(), of=workload(drain_seconds=10, dry_run=True)), ["DryRun"]),
+}
+
+
+@pytest.mark.parametrize(("snapshot", "expected"), **table(CASES))
+def test_a_running_pod(snapshot, expected):
+    assert b.outline(snapshot) == expected
+
+
+def test_only_the_two_defaults_change_and_only_once():
+    (decision,) = b.decisions(world(STOCK))
+    assert b.result_of(decision)["spec"] == pod(spec=tolerations(30))["spec"]
+    assert b.outline(world(b.result_of(decision))) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "seconds"), [({"strategy": b.RECREATE}, 300), ({"failover_seconds": 600}, 600)]
+)
+def test_tolerations_that_we_set_follow_the_workload(change, seconds):
+    shortened = b.result_of(*b.decisions(world(STOCK)))
+    followed = b.result_of(*b.decisions(world(shortened, of=workload(**change))))
+    assert followed["spec"] == pod(spec=tolerations(seconds))["spec"]
+    assert b.outline(world(followed, of=workload(**change))) == []
+    assert b.outline(world(pod(spec=tolerations(30)), of=workload(**change))) == [], "the user's own 30 s"
+
+
+def test_the_report_names_the_pods_and_the_cure():
+    snapshot = world(*map(pod, "abcde"), of=workload(5, drain_seconds=10))
+    (decision,) = b.decisions(snapshot)
+    assert decision.message.endswith(
+        "(drain): a, b, c and 2 more. To protect them, run: kubectl rollout restart deployment/web -n shop"
+    )
+    assert list(missing_protections(snapshot)) == list("abcde")

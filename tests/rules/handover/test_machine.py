@@ -1,0 +1,279 @@
+"""The operator's side of a handover: release, finish and undo."""
+
+import pytest
+
+from steadypod.rules.handover import machine
+from steadypod.rules.handover.obstacles import obstacle
+from steadypod.rules.reconcile import reconcile
+from tests.rules import builders as b
+from tests.rules.builders import (
+    CORDONED,
+    HASH,
+    MARK,
+    NOW,
+    marked,
+    pod,
+    released,
+    revision,
+    table,
+    thing,
+    workload,
+    world,
+)
+
+HELD = marked(pod(), "held")
+NEW = pod("new", "n2", since=1)
+STARTING = pod("new", "n2", ready=False)
+FOREIGN_OWNER = b.owner("Backup", "nightly", controller=False)
+
+
+def draining(*pods, **more):
+    return world(*pods, **{"n1": CORDONED} | more)
+
+
+def stage_after(snapshot):
+    (decision,) = b.decisions(snapshot)
+    return (b.stored(b.result_of(decision)) or {}).get("stage")
+
+
+BEFORE_RELEASE = {
+    "held": (draining(HELD), "released"),
+    "held on a node that was never cordoned": (world(marked(pod(), "held", draining=False)), "released"),
+    "held past the deadline": (draining(marked(pod(), "held", age=90)), "spent"),
+    "held, then uncordoned": (world(HELD), "undone"),
+    "held, then made exclusive": (draining(HELD, of=workload(strategy=b.RECREATE)), "spent"),
+    "held, then surge switched off": (draining(HELD, of=workload(surge=False)), "spent"),
+    "held, then died": (draining(marked(b.dead(), "held")), None),
+    "stamped long ago": (draining(marked(pod(), "stamped", age=30)), None),
+    "stamped in the future": (draining(marked(pod(), "stamped", age=-3600)), None),
+}
+
+
+@pytest.mark.parametrize(("snapshot", "stage"), **table(BEFORE_RELEASE))
+def test_the_next_stage(snapshot, stage):
+    assert stage_after(snapshot) == stage
+
+
+UNTOUCHED = {
+    "cordoned only": pod(),
+    "freshly stamped": marked(pod(), "stamped", age=29),
+    "undone": marked(pod(), "undone"),
+    "spent": marked(pod(), "spent"),
+    "held and terminating": b.terminating(HELD),
+    "another pod's record": b.merged(HELD, {"metadata": {"uid": "copy"}}),
+}
+
+
+@pytest.mark.parametrize("each", **table(UNTOUCHED))
+def test_only_a_held_pod_is_handed_over(each):
+    assert b.outline(draining(each)) == []
+
+
+def test_release_and_undo_keep_what_others_wrote():
+    original = pod(labels={"team": "x"}, annotations={"note": "y"})
+    original["metadata"]["ownerReferences"].append(FOREIGN_OWNER)
+
+    out = b.result_of(b.decisions(draining(marked(original, "held")))[0])
+    assert out["metadata"]["labels"] == {"app": "web", "team": "x", MARK: "released"}
+    assert out["metadata"]["ownerReferences"] == [b.owner("Deployment", "web"), FOREIGN_OWNER]
+
+    back = b.result_of(b.decisions(world(out, STARTING))[0])
+    assert b.without_record(back) == original
+
+
+def queue(*ages):
+    return [marked(pod(f"p{age}"), "held", age=age) for age in ages]
+
+
+SURGE = {
+    "oldest first": (1, queue(1, 3, 2), ["p3"]),
+    "two": (2, queue(1, 3, 2), ["p3", "p2"]),
+    "a percentage rounds up": ("30%", queue(1, 3, 2), ["p3", "p2"]),
+    "a released pod takes room": (2, [released(), *queue(1, 2)], ["p2"]),
+    "no room": (1, [released(), *queue(1)], []),
+    "a terminating pod takes none": (1, [b.terminating(released()), *queue(1)], ["p1"]),
+}
+
+
+@pytest.mark.parametrize(("surge", "pods", "started"), **table(SURGE))
+def test_at_most_max_surge_are_released(surge, pods, started):
+    snapshot = draining(*pods, of=workload(4, strategy=b.max_surge(surge)))
+    moves = [each for each in b.outline(snapshot) if not each.startswith("StoppingPodReturned")]
+    assert moves == [f"HandoverStarted Patch {name}" for name in started]
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_released_pod_that_is_stopping_goes_back_where_a_recreate_rollout_sees_it(enabled):
+    (decision,) = b.decisions(world(b.terminating(released()), NEW, of=workload(enabled=enabled)))
+    assert b.without_record(b.result_of(decision)) == b.terminating(pod(annotations={}))
+
+
+EVICT, DELETE = ["HandoverFinished Evict a"], ["HandoverFinished Delete a"]
+FINISH = {
+    "replacement is ready": (draining(released(), NEW), EVICT),
+    "replacement is ready, and the cause has passed": (world(released(), NEW), EVICT),
+    "a newer revision is ready": (
+        draining(released(), pod("new", "n2", hash_="v2"), revisions=[revision(replicas=0), revision("v2")]),
+        EVICT,
+    ),
+    "no replacement yet": (draining(released()), []),
+    "replacement is starting": (draining(released(), STARTING), []),
+    "replacement is terminating": (draining(released(), b.terminating(NEW)), []),
+    "replacement is being evicted": (draining(released(), marked(NEW, "stamped")), []),
+    "replacement's node is not Ready": (draining(released(), NEW, n2=b.NOT_READY), []),
+    "replacement's node is silent": (draining(released(), NEW, n2={"silent": True}), []),
+    "replacement's node is tainted": (draining(released(), NEW, n2={"replace_from": 0}), []),
+    "a stranger has the same labels": (draining(released(), b.owned_by(NEW, "Job", "batch")), []),
+    "within minReadySeconds": (draining(released(), NEW, of=workload(spec={"minReadySeconds": 2})), []),
+    "after minReadySeconds": (draining(released(), NEW, of=workload(spec={"minReadySeconds": 1})), EVICT),
+    "scaled up": (draining(released(), NEW, of=workload(2)), []),
+    "scaled to zero": (draining(released(), of=workload(0)), DELETE),
+    "now Recreate": (draining(released(), of=workload(strategy=b.RECREATE)), DELETE),
+    "died": (draining(released(b.dead())), DELETE),
+    "a budget has refused for too long": (draining(released(age=120), NEW), DELETE),
+    "overdue without capacity": (draining(released(age=9999), STARTING), ["HandoverOverdue"]),
+    "record lost": (draining(b.without_record(released()), NEW), DELETE),
+    "record lost, without capacity": (draining(b.without_record(released())), ["HandoverOverdue"]),
+}
+
+
+@pytest.mark.parametrize(("snapshot", "expected"), **table(FINISH))
+def test_when_a_released_pod_is_removed(snapshot, expected):
+    assert b.outline(snapshot) == expected
+
+
+@pytest.mark.parametrize(("age", "seconds"), [(5, 1), (9999, 10)])
+def test_a_released_pod_is_never_forgotten(age, seconds):
+    assert reconcile(draining(released(age=age)), NOW).again_in == seconds
+
+
+UNDO = {
+    "uncordoned": (released(), "undone"),
+    "uncordoned after the deadline": (released(age=90), "spent"),
+    "evictor without a cordon gave up": (released(draining=False, age=120), "spent"),
+    "silent node is back": (released(cause="silent-node"), None),
+    "crash loop is over": (released(pod(since=60), cause="crash-loop"), "spent"),
+}
+
+
+@pytest.mark.parametrize(("each", "stage"), **table(UNDO))
+def test_a_pod_goes_back_when_the_cause_has_passed(each, stage):
+    snapshot = world(each, STARTING)
+    assert b.outline(snapshot) == ["HandoverUndone Patch a"]
+    assert stage_after(snapshot) == stage
+
+
+NO_UNDO = {
+    "still cordoned": draining(released()),
+    "evictor without a cordon may yet retry": world(released(draining=False, age=119)),
+    "pod is not ready": world(released(pod(ready=False))),
+    "node is not Ready": world(released(), n1=b.NOT_READY),
+    "node is still tainted": world(released(cause="silent-node"), n1={"replace_from": 0}),
+    "between two crashes": world(released(pod(since=59), cause="crash-loop")),
+    "ReplicaSet is scaled down": world(released(), revisions=[revision(replicas=0), revision("v2")]),
+    "ReplicaSet would drop a pod that serves": world(
+        released(), NEW, of=workload(2), revisions=[revision(), revision("v2")]
+    ),
+    "ReplicaSet might keep a pod on a silent node instead": world(released(), NEW, n2={"silent": True}),
+    "ReplicaSet is gone": world(released(), revisions=[revision("v2")]),
+}
+
+
+@pytest.mark.parametrize("snapshot", **table(NO_UNDO))
+def test_a_pod_stays_released(snapshot):
+    assert b.outline(snapshot) == []
+
+
+def test_no_more_pods_go_back_than_their_replica_set_wants():
+    pods = released(), released(pod("b")), STARTING
+    snapshot = world(*pods, of=workload(2), revisions=[revision(), revision("v2")])
+    assert b.outline(snapshot) == ["HandoverUndone Patch a"]
+
+
+def beside(neighbour):
+    return world(pod(), neighbours=[neighbour])
+
+
+BY_HASH = {"matchLabels": {HASH: "v1"}}
+NOT_HASHED = {"matchExpressions": [{"key": HASH, "operator": "DoesNotExist"}]}
+OBSTACLES = {
+    "Recreate": (world(pod(), of=workload(strategy=b.RECREATE)), "strategy is Recreate"),
+    "no surge": (world(pod(), of=workload(strategy=b.max_surge(0))), "never runs an extra pod"),
+    "StatefulSet": (world(pod(), of=workload(kind="StatefulSet")), "belongs to a StatefulSet"),
+    "Rollout": (world(pod(), of=workload(kind="Rollout")), "only the pods of Deployments"),
+    "single-writer claim": (world(pod(spec=b.claim("data"))), '"data" is not known to take several writers'),
+    "hostPath": (world(pod(spec={"volumes": [{"name": "v", "hostPath": {"path": "/"}}]})), "hostPath"),
+    "adopted ReplicaSet": (
+        world(pod(), revisions=[revision(selector={"matchLabels": {"app": "web"}})]),
+        "restart the Deployment",
+    ),
+    "Service": (beside(thing("Service", "s", selector={HASH: "v1"})), "Service s selects on"),
+    "budget": (beside(b.budget(labels={HASH: "v1"})), "PodDisruptionBudget pdb selects on"),
+    "policy": (beside(thing("NetworkPolicy", "p", podSelector=BY_HASH)), "NetworkPolicy p selects on"),
+    "policy's peer": (
+        beside(thing("NetworkPolicy", "p", podSelector={}, egress=[{"to": [{"podSelector": BY_HASH}]}])),
+        "NetworkPolicy p selects on",
+    ),
+    "policy that would begin to select it": (
+        beside(thing("NetworkPolicy", "p", podSelector=NOT_HASHED)),
+        "NetworkPolicy p selects on",
+    ),
+}
+
+
+@pytest.mark.parametrize(("snapshot", "reason"), **table(OBSTACLES))
+def test_an_obstacle_is_named(snapshot, reason):
+    assert reason in obstacle(snapshot, snapshot.pods[0])
+
+
+NO_OBSTACLES = {
+    "shared claim": world(pod(spec=b.claim("data")), shared_claims=["data"]),
+    "ordinary Service": beside(thing("Service", "s", selector={"app": "web"})),
+    "Service without a selector": beside(thing("Service", "s")),
+    "Service of another revision": beside(thing("Service", "s", selector={HASH: "v2"})),
+    "policy for all": beside(
+        thing("NetworkPolicy", "p", podSelector={}, ingress=[{"from": [{"ipBlock": {}}]}])
+    ),
+}
+
+
+@pytest.mark.parametrize("snapshot", **table(NO_OBSTACLES))
+def test_no_obstacle(snapshot):
+    assert obstacle(snapshot, snapshot.pods[0]) is None
+
+
+PLAIN_OWNER = b.owner("Deployment", "web", controller=False)
+ABANDONED = {
+    "released, so it must still go with its Deployment": (released(), [PLAIN_OWNER]),
+    "released, record lost": (b.without_record(released()), [PLAIN_OWNER]),
+    "orphaned": (b.merged(released(), {"metadata": {"ownerReferences": []}}), []),
+    "held": (HELD, pod()["metadata"]["ownerReferences"]),
+}
+
+
+@pytest.mark.parametrize(("each", "owners"), **table(ABANDONED))
+def test_an_abandoned_pod_loses_its_marks_and_can_be_adopted(each, owners):
+    assert b.result_of(machine.abandon(each)) == pod(ownerReferences=owners, annotations={})
+
+
+def test_a_pod_that_was_abandoned_and_adopted_is_released_with_one_owner():
+    adopted = pod(ownerReferences=[PLAIN_OWNER, b.owner("ReplicaSet", "web-v1")])
+    (decision,) = b.decisions(draining(marked(adopted, "held")))
+    assert b.result_of(decision)["metadata"]["ownerReferences"] == [b.owner("Deployment", "web")]
+
+
+STRAYS = {
+    "released": (released(), workload(), False),
+    "held": (marked(pod(), "held"), workload(), False),
+    "held, and never moved on": (marked(pod(), "held", age=200), workload(), True),
+    "relabelled": (b.merged(released(), {"metadata": {"labels": {"app": "debug"}}}), workload(), True),
+    "orphaned": (b.merged(released(), {"metadata": {"ownerReferences": None}}), workload(), True),
+    "its Deployment was made anew": (released(), b.merged(workload(), {"metadata": {"uid": "new"}}), True),
+    "released, and left to the garbage collector": (released(), None, False),
+    "held, and its Deployment is gone": (marked(pod(), "held"), None, True),
+}
+
+
+@pytest.mark.parametrize(("each", "deployment", "expected"), **table(STRAYS))
+def test_a_marked_pod_that_no_deployment_will_move_on_is_a_stray(each, deployment, expected):
+    assert machine.is_stray(each, deployment, b.NOW) is expected
