@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from steadypod_cli import manifests
+from steadypod_cli.manifests.located import InputError, Location
 from steadypod_cli.manifests.parser import parse
+from steadypod_cli.manifests.validation import validate
 
 WEB = """\
 apiVersion: apps/v1
@@ -49,6 +52,7 @@ REVISION = DUMPED | {
     },
 }
 BARE_ITEM = {key: OBJECT[key] for key in ("metadata", "spec")}
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(60))
 TOWER = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(200))
 
@@ -149,6 +153,53 @@ def test_a_bad_file_is_named_with_the_cause_and_hides_no_other(steadypod, comman
     assert line.startswith("error: bad.yaml")
     assert complaint in line
     assert "Deployment default/web  good.yaml:1" in result.stdout
+
+
+def fault_in(obj):
+    with pytest.raises(InputError) as caught:
+        validate(obj)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("  minReadySeconds: '5'", 'minReadySeconds must be a whole number, not "5"; remove the quotes'),
+        ("      nodeSelector: {gpu: true}", "nodeSelector.gpu must be text, not true; put it in quotes"),
+        ("      nodeSelector: {gpu: []}", "nodeSelector.gpu must be text, not a list"),
+        ("      tolerations: [{value: 1}]", "tolerations[0].value must be text, not 1; put it in quotes"),
+        ("      volumes: [{hostPath: {path: {}}}]", "hostPath.path must be text, not a mapping"),
+        ("      initContainers: [{name: []}]", "initContainers[0].name is missing"),
+        ("      initContainers: [{name: a, image: []}]", "at most 512 characters, not a list"),
+        ("      containers: []", "spec.template.spec.containers is missing"),
+        ("              hostPort: true", "ports[0].hostPort must be a whole number, not true"),
+        ("          volumeMounts: [{readOnly: 1}]", "readOnly must be true or false, not 1"),
+        ("          livenessProbe: {tcpSocket: {port: 0.5}}", "must be a port's number or name, not 0.5"),
+        (f"      affinity: {{podAntiAffinity: {{{REQUIRED}: [{{}}]}}}}", "[0].topologyKey is missing"),
+        (
+            f"      affinity: {{nodeAffinity: {{{REQUIRED}: "
+            "{nodeSelectorTerms: [{matchFields: [{values: [~]}]}]}}}",
+            "nodeSelectorTerms[0].matchFields[0].values[0] must be text, not empty",
+        ),
+    ],
+)
+def test_a_wrong_field_is_named_with_its_line(line, complaint):
+    fault = fault_in(*parse(WEB + line, "file"))
+    assert fault.location == Location("file", 21)
+    assert fault.cause.endswith(complaint)
+
+
+@pytest.mark.parametrize("field", ["labels", "ownerReferences"])
+def test_only_the_first_of_many_wrong_items_costs_anything(field):
+    wrong = dict.fromkeys(map(str, range(50_000)), 1)
+    obj = OBJECT | {"metadata": {field: wrong if field == "labels" else list(wrong)}}
+    validate(OBJECT)  # Builds the validator, which is not to be measured.
+    tracemalloc.start()
+    try:
+        fault_in(obj)
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_file_past_the_limit_is_refused(steadypod):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from steadypod.kube.objects import Json
-from steadypod_cli.manifests import parser, shapes
+from steadypod_cli.manifests import kinds, parser, validation
 from steadypod_cli.manifests.located import InputError, Location
 
 LARGEST_FILE = 64 * 2**20
@@ -53,8 +53,8 @@ def _read_file(path: Path, manifests: Manifests, *, in_folder: bool) -> None:
         manifests.errors.append(InputError(Location(name), cause))
     for obj in objects:
         try:
-            if shapes.matters(obj):
-                shapes.validate(obj)
+            if kinds.matters(obj):
+                validation.validate(obj)
                 manifests.objects.append(obj)
         except InputError as error:
             manifests.errors.append(error)

@@ -1,0 +1,385 @@
+"""The types of the fields that the rules read. In a cluster the API server vouches for them; here we must.
+
+Other fields pass unseen. Of several wrong fields, the one that is declared first is reported. Write `Items`
+and `Labels`, not `list` and `dict`, which would collect an error for every wrong item.
+"""
+
+import re
+from functools import cache
+from typing import Annotated, Any, NamedTuple, Required, TypeVar
+
+from pydantic import FailFast, Field, PlainValidator
+from pydantic_core import PydanticCustomError
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic refuses that of `typing`.
+
+from steadypod.model.workloads import API_VERSIONS
+
+
+class Wanted(NamedTuple):
+    """What a field takes, as an error tells it."""
+
+    description: str
+    any_text: bool = False
+    number: bool = False
+
+
+def _matching(pattern: str, wanted: Wanted) -> PlainValidator:
+    # A union of int and str would give two errors, and add the member's name to their `loc`.
+    fits = re.compile(pattern).fullmatch
+
+    def check(value: object) -> object:
+        if (type(value) is str and fits(value)) or (wanted.number and type(value) is int):
+            return value
+        raise PydanticCustomError("wrong_form", "wrong form", {"wanted": wanted})
+
+    return PlainValidator(check)
+
+
+_NAME = Wanted("text of at most 512 characters", any_text=True)
+_AMOUNT = Wanted('a whole number, or a percentage such as "25%"', number=True)
+_PORT = Wanted("a port's number or name", number=True)
+_OPERATOR = Wanted("In, NotIn, Exists or DoesNotExist")
+_T = TypeVar("_T")
+
+Items = Annotated[list[_T], FailFast()]
+Labels = Annotated[dict[str, str], FailFast()]
+Name = Annotated[str, _matching(r"(?s)(?!.*\{\{).{0,512}", _NAME)]
+Amount = Annotated[int | str, _matching(r"[0-9]{1,9}%", _AMOUNT)]
+Port = Annotated[int | str, _matching(r"[\w-]{1,63}", _PORT)]
+Operator = Annotated[str, _matching("In|NotIn|Exists|DoesNotExist", _OPERATOR)]
+
+
+class Owner(TypedDict, total=False):
+    apiVersion: str
+    kind: Required[str]
+    name: Required[str]
+    uid: str
+
+
+class Metadata(TypedDict, total=False):
+    name: Name
+    generateName: Name
+    namespace: Name
+    uid: str
+    labels: Labels
+    annotations: Labels
+    ownerReferences: Items[Owner]
+
+
+class Reference(TypedDict, total=False):
+    kind: Required[str]
+    name: Required[str]
+
+
+class Named(TypedDict, total=False):
+    name: str
+
+
+class LabelRequirement(TypedDict, total=False):
+    key: Required[str]
+    operator: Required[Operator]
+    values: Items[str]
+
+
+class Selector(TypedDict, total=False):
+    matchLabels: Labels
+    matchExpressions: Items[LabelRequirement]
+
+
+class Exec(TypedDict, total=False):
+    command: Items[str]
+
+
+class HttpGet(TypedDict, total=False):
+    path: str
+    port: Port
+    scheme: str
+
+
+class TcpSocket(TypedDict, total=False):
+    port: Port
+
+
+class Grpc(TypedDict, total=False):
+    port: int
+
+
+class Sleep(TypedDict, total=False):
+    seconds: int
+
+
+class Handler(TypedDict, total=False):
+    exec: Exec
+    httpGet: HttpGet
+    tcpSocket: TcpSocket
+    grpc: Grpc
+    sleep: Sleep
+
+
+class Probe(Handler, total=False):
+    initialDelaySeconds: int
+    timeoutSeconds: int
+    periodSeconds: int
+    successThreshold: int
+    failureThreshold: int
+    terminationGracePeriodSeconds: int
+
+
+class Lifecycle(TypedDict, total=False):
+    preStop: Handler
+
+
+class ContainerPort(TypedDict, total=False):
+    name: str
+    containerPort: Required[int]
+    protocol: str
+    hostPort: int
+
+
+class VolumeMount(TypedDict, total=False):
+    name: str
+    readOnly: bool
+
+
+class Container(TypedDict, total=False):
+    name: Required[Name]
+    image: Name
+    restartPolicy: str
+    ports: Items[ContainerPort]
+    lifecycle: Lifecycle
+    readinessProbe: Probe
+    livenessProbe: Probe
+    startupProbe: Probe
+    volumeMounts: Items[VolumeMount]
+
+
+class ReadinessGate(TypedDict, total=False):
+    conditionType: str
+
+
+class Toleration(TypedDict, total=False):
+    key: str
+    operator: str
+    effect: str
+    tolerationSeconds: int
+    value: str
+
+
+class ClaimSource(TypedDict, total=False):
+    claimName: Required[str]
+
+
+class HostPath(TypedDict, total=False):
+    path: str
+    type: str
+
+
+class Volume(TypedDict, total=False):
+    name: str
+    persistentVolumeClaim: ClaimSource
+    hostPath: HostPath
+
+
+class NodeRequirement(TypedDict, total=False):
+    key: str
+    operator: str
+    values: Items[str]
+
+
+class NodeSelectorTerm(TypedDict, total=False):
+    matchExpressions: Items[NodeRequirement]
+    matchFields: Items[NodeRequirement]
+
+
+class NodeSelector(TypedDict, total=False):
+    nodeSelectorTerms: Items[NodeSelectorTerm]
+
+
+class NodeAffinity(TypedDict, total=False):
+    requiredDuringSchedulingIgnoredDuringExecution: NodeSelector
+
+
+class PodAffinityTerm(TypedDict, total=False):
+    labelSelector: Selector
+    topologyKey: Required[str]
+
+
+class PodAntiAffinity(TypedDict, total=False):
+    requiredDuringSchedulingIgnoredDuringExecution: Items[PodAffinityTerm]
+
+
+class Affinity(TypedDict, total=False):
+    nodeAffinity: NodeAffinity
+    podAntiAffinity: PodAntiAffinity
+
+
+class PodSpec(TypedDict, total=False):
+    containers: Required[Annotated[Items[Container], Field(min_length=1)]]
+    initContainers: Items[Container]
+    terminationGracePeriodSeconds: int
+    restartPolicy: str
+    nodeName: str
+    readinessGates: Items[ReadinessGate]
+    tolerations: Items[Toleration]
+    volumes: Items[Volume]
+    nodeSelector: Labels
+    affinity: Affinity
+
+
+class PodTemplate(TypedDict, total=False):
+    metadata: Metadata
+    spec: Required[PodSpec]
+
+
+class Pace(TypedDict, total=False):
+    maxSurge: Amount
+    maxUnavailable: Amount
+
+
+class Strategy(TypedDict, total=False):
+    type: str
+    rollingUpdate: Pace
+    rollingParams: Pace
+    canary: Pace
+
+
+class ClaimTemplate(TypedDict, total=False):
+    metadata: Metadata
+
+
+class Replicated(TypedDict, total=False):
+    replicas: int
+    selector: Selector
+    strategy: Strategy
+    updateStrategy: Strategy
+    minReadySeconds: int
+
+
+class WorkloadSpec(Replicated, total=False):
+    template: Required[PodTemplate]
+    volumeClaimTemplates: Items[ClaimTemplate]
+
+
+class ControllerSpec(WorkloadSpec, total=False):
+    selector: Labels  # type: ignore[misc]  # These kinds are older than matchLabels.
+
+
+class RolloutSpec(Replicated, total=False):
+    template: PodTemplate
+    workloadRef: Reference
+
+
+class JobSpec(TypedDict, total=False):
+    template: Required[PodTemplate]
+
+
+class JobTemplate(TypedDict, total=False):
+    spec: Required[JobSpec]
+
+
+class CronJobSpec(TypedDict, total=False):
+    jobTemplate: Required[JobTemplate]
+
+
+class NamespaceSpec(TypedDict, total=False):
+    pass
+
+
+class ClaimSpec(TypedDict, total=False):
+    accessModes: Items[str]
+
+
+class ServicePort(TypedDict, total=False):
+    name: str
+    port: int
+    targetPort: Port
+
+
+class ServiceSpec(TypedDict, total=False):
+    selector: Labels
+    ports: Items[ServicePort]
+    type: str
+    clusterIP: str
+    loadBalancerClass: str
+    externalTrafficPolicy: str
+
+
+class BudgetSpec(TypedDict, total=False):
+    selector: Selector
+    minAvailable: Amount
+    maxUnavailable: Amount
+
+
+class AutoscalerSpec(TypedDict, total=False):
+    scaleTargetRef: Required[Reference]
+    minReplicas: int
+
+
+class RouteSpec(TypedDict, total=False):
+    to: Named
+
+
+class Backend(TypedDict, total=False):
+    service: Named
+
+
+class IngressPath(TypedDict, total=False):
+    backend: Backend
+
+
+class IngressHttp(TypedDict, total=False):
+    paths: Items[IngressPath]
+
+
+class IngressRule(TypedDict, total=False):
+    http: IngressHttp
+
+
+class IngressSpec(TypedDict, total=False):
+    ingressClassName: str
+    defaultBackend: Backend
+    rules: Items[IngressRule]
+
+
+class Peer(TypedDict, total=False):
+    podSelector: Selector
+
+
+Inbound = TypedDict("Inbound", {"from": Items[Peer]}, total=False)
+
+
+class Outbound(TypedDict, total=False):
+    to: Items[Peer]
+
+
+class NetworkPolicySpec(TypedDict, total=False):
+    podSelector: Selector
+    ingress: Items[Inbound]
+    egress: Items[Outbound]
+
+
+SPECS: dict[tuple[str, str], type] = {
+    **{(version.rpartition("/")[0], kind): WorkloadSpec for kind, version in API_VERSIONS.items()},
+    ("", "ReplicationController"): ControllerSpec,
+    ("apps.openshift.io", "DeploymentConfig"): ControllerSpec,
+    ("argoproj.io", "Rollout"): RolloutSpec,
+    ("", "Pod"): PodSpec,
+    ("batch", "Job"): JobSpec,
+    ("batch", "CronJob"): CronJobSpec,
+    ("", "Namespace"): NamespaceSpec,
+    ("", "PersistentVolumeClaim"): ClaimSpec,
+    ("", "Service"): ServiceSpec,
+    ("policy", "PodDisruptionBudget"): BudgetSpec,
+    ("autoscaling", "HorizontalPodAutoscaler"): AutoscalerSpec,
+    ("route.openshift.io", "Route"): RouteSpec,
+    ("networking.k8s.io", "Ingress"): IngressSpec,
+    ("networking.k8s.io", "NetworkPolicy"): NetworkPolicySpec,
+}
+GROUPS = {kind: group for group, kind in SPECS}
+
+
+@cache
+def object_with(spec: type) -> Any:
+    """The type of a whole object that has such a spec."""
+    fields = {"metadata": Required[Metadata], "spec": spec if spec is NamespaceSpec else Required[spec]}
+    return TypedDict("Object", fields, total=False)  # type: ignore[operator]
