@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Self
 
 import orjson
 from rich.console import Console
@@ -18,6 +19,18 @@ Span = str | tuple[str, str]
 _WIDEST = 110
 _BEFORE_A_VALUE = re.compile(r'(?<=\w:) (?=[0-9]|"[^ ]*")')
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Line(str):
+    """A text that may end in a command, which a page keeps on one line, to be copied whole."""
+
+    prose: str
+    command: str
+
+    def __new__(cls, prose: str, command: str = "") -> Self:
+        line = super().__new__(cls, f"{prose} {command}" if command else prose)
+        line.prose, line.command = prose, command
+        return line
 
 
 def printable(text: str) -> str:
@@ -52,14 +65,13 @@ class Page:
         self._segments.append(Segment.line())
 
     def paragraph(self, text: str, *, lead: Span = "", style: str = "") -> None:
-        """Wrap the text beside `lead`. A command after "run: " keeps to one line, to be copied whole."""
+        """Wrap the text beside `lead`."""
         indent = len(_parts(lead)[0])
-        prose, introduction, command = printable(text).partition("run: kubectl ")
-        lines = _wrap(f"{prose}run:" if introduction else prose, self.width - indent)
-        for number, line in enumerate(lines):
+        prose, command = (text.prose, text.command) if isinstance(text, Line) else (text, "")
+        for number, line in enumerate(_wrap(printable(prose), self.width - indent)):
             self.line(" " * indent if number else lead, (line, style))
         if command:
-            self.line(" " * indent, (f"kubectl {command}", "cyan"))
+            self.line(" " * indent, (command, "cyan"))
 
     def table(self, rows: Sequence[Sequence[Span]], indent: int = 0) -> None:
         cells = [list(map(_parts, row)) for row in rows]

@@ -13,7 +13,8 @@ from steadypod.cluster.api import Api
 from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import WEBHOOK, Installation
 from steadypod.kube.objects import Json, Key, name_of
-from steadypod.model.decisions import Create, Decision, Patch, Subject
+from steadypod.model.decisions import Create, Decision, Patch, Subject, decide
+from steadypod.model.reasons import Reason
 from steadypod.rules import registration
 from steadypod_operator import pki
 
@@ -61,8 +62,8 @@ class Certificates:
         data = {"data": {name: base64.b64encode(content).decode() for name, content in files.items()}}
         new = {"kind": "Secret", "metadata": self._installation.metadata(SECRET), "type": "kubernetes.io/tls"}
         write = Patch(secret, data) if secret else Create(new | data)
-        return Decision(
-            RULE, "CertificateIssued", f"Issuing the webhook's certificate, as {because}.", None, (write,)
+        return decide(
+            RULE, Reason.CERTIFICATE_ISSUED, "Issuing the webhook's certificate", None, write, why=because
         )
 
 
@@ -83,6 +84,6 @@ def renewal_reason(files: dict[str, bytes], host: str, now: datetime) -> str | N
 
 
 def _mending(patch: Patch) -> Decision:
-    message = f"Updating the client configuration of {patch.obj['kind']} {name_of(patch.obj)}."
+    message = f"Updating the client configuration of {patch.obj['kind']} {name_of(patch.obj)}"
     topic = patch.obj["metadata"]["resourceVersion"]
-    return Decision(RULE, "RegistrationMended", message, Subject.of(patch.obj), (patch,), topic=topic)
+    return decide(RULE, Reason.REGISTRATION_MENDED, message, Subject.of(patch.obj), patch, topic=topic)

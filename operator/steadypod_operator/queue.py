@@ -1,4 +1,10 @@
-"""The work queue: one worker at a time for each key, with retries and timers."""
+"""The work queue: one worker at a time for each key, with retries and timers.
+
+A key waits at most once, in the most urgent lane that it was added to; a copy left in a calmer lane is
+dropped when it comes up. A key that is added during its own pass waits until that pass and a short pause are
+over, so no change is missed and a burst of changes costs one more pass. A pass may ask to be repeated after
+some seconds, and one that fails is retried with a growing delay.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -8,8 +8,9 @@ from steadypod.cluster.api import Api, ApiError, NoClusterError
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, POLL_SECONDS, Installation
 from steadypod.kube.objects import Key, is_terminating, key_of
-from steadypod.model.decisions import Decision, Patch
+from steadypod.model.decisions import Patch, decide
 from steadypod.model.nodes import Node
+from steadypod.model.reasons import Reason
 from steadypod.rules.handover.record import is_marked
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.reconciler import Reconciler
@@ -33,7 +34,7 @@ async def _settle(namespace: str) -> None:
         installation, executor = Installation(api, namespace), Executor(api, OPERATOR)
         if config_map := await api.get(installation.config_map):
             pause = Patch(config_map, {"data": {"paused": "true"}})
-            await executor.run([Decision("settle", "Paused", "Pausing steadypod.", None, (pause,))])
+            await executor.run([decide("settle", Reason.PAUSED, "Pausing steadypod", None, pause)])
             await installation.refresh()
             if not installation.config.paused:
                 raise ApiError(0, "the ConfigMap could not be changed")

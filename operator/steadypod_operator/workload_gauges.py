@@ -7,16 +7,21 @@ from prometheus_client import Gauge
 
 from steadypod.kube.objects import Key
 from steadypod.model.decisions import Plan
+from steadypod.model.reasons import Reason
 
 WORKLOADS = Gauge("steadypod_workloads", "Workloads that need attention, in the leader.", ["state"])
 
-_STATES = {"PodsUnprotected": "unprotected", "HandoverOverdue": "handover-overdue", "PodStuck": "stuck"}
+_STATES = {
+    Reason.PODS_UNPROTECTED: "unprotected",
+    Reason.HANDOVER_OVERDUE: "handover-overdue",
+    Reason.POD_STUCK: "stuck",
+}
 
 
 class WorkloadGauges:
     def __init__(self, is_ours: Callable[[Key], bool]) -> None:
         self._is_ours = is_ours
-        self._keys: dict[str, set[Key]] = {reason: set() for reason in _STATES}
+        self._keys: dict[Reason, set[Key]] = {reason: set() for reason in _STATES}
         for reason, state in _STATES.items():
             WORKLOADS.labels(state).set_function(partial(self._count, reason))
 
@@ -25,7 +30,7 @@ class WorkloadGauges:
         for reason, keys in self._keys.items():
             (keys.add if reason in reasons else keys.discard)(key)
 
-    def _count(self, reason: str) -> int:
+    def _count(self, reason: Reason) -> int:
         # A workload that is deleted or opts out gets no further pass.
         self._keys[reason] = set(filter(self._is_ours, self._keys[reason]))
         return len(self._keys[reason])

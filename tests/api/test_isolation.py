@@ -14,6 +14,7 @@ from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import Installation
 from steadypod.kube.objects import Key
 from steadypod.model.decisions import Decision, Patch, Subject
+from steadypod.model.reasons import Reason
 from steadypod.rules.failover.verdict import NodeState
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.reconciler import Reconciler
@@ -21,7 +22,7 @@ from steadypod_operator.reconciler import Reconciler
 
 def labelling(obj):
     patch = Patch(obj, {"metadata": {"labels": {"seen": "yes"}}})
-    return Decision("test", "Test", "Labelling.", Subject.of(obj), (patch,))
+    return Decision("test", Reason.DRY_RUN, "Labelling.", Subject.of(obj), (patch,))
 
 
 def held(api, deployment):

@@ -14,6 +14,7 @@ from steadypod.cluster.api import Api as ProductApi
 from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.kube.objects import Key
 from steadypod.model.decisions import Decision, Delete
+from steadypod.model.reasons import Reason
 from steadypod.settings.config import Config
 
 
@@ -146,7 +147,9 @@ async def test_a_new_pod_that_reuses_a_name_is_not_deleted(api):
     api.delete("Pod", "web-0")
     new = api.create(manifests.pod("web-0"))
     async with ProductApi.connect(kubeconfig=str(api.kubeconfig)) as client:
-        outcome = await Executor(client, "test").run([Decision("test", "Test", "", None, (Delete(old),))])
+        outcome = await Executor(client, "test").run(
+            [Decision("test", Reason.DRY_RUN, "", None, (Delete(old),))]
+        )
     assert outcome is WriteOutcome.STALE
     assert api.get("Pod", "web-0") == new
 

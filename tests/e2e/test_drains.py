@@ -130,7 +130,7 @@ def test_with_the_operator_dead_the_drain_goes_on_at_the_deadline(api):
         api.kubectl("uncordon", "n2")
     assert messages(api, "web", "EvictionHeld")
     (why,) = messages(api, "web", "EvictionLetGo")
-    assert "check that the operator is running" in why
+    assert "Check that the operator is running" in why
     wait_until_settled(api, "web")
 
 

@@ -57,8 +57,8 @@ class Evictions:
             EVICTIONS.labels("fault").inc()
             log.exception("Letting an eviction go ahead, as it could not be judged.")
             return {}
-        EVICTIONS.labels(verdict.outcome).inc()
-        if verdict.outcome is not EvictionAnswer.HELD or verdict.decision is None:
+        EVICTIONS.labels(verdict.answer).inc()
+        if verdict.answer is not EvictionAnswer.HELD or verdict.decision is None:
             return {}
         status = {"code": HTTPStatus.TOO_MANY_REQUESTS, "reason": "TooManyRequests"}
         return {"allowed": False, "status": status | {"message": verdict.decision.message}}
@@ -90,6 +90,6 @@ class Evictions:
             written = await self._executor.run(filter(None, [verdict.decision]))
             if written in (WriteOutcome.FAILED, WriteOutcome.REFUSED):
                 break  # A hold that is not on the pod would have no deadline.
-            if written is not WriteOutcome.STALE and verdict.outcome is not EvictionAnswer.STAMP_FIRST:
+            if written is not WriteOutcome.STALE and verdict.answer is not EvictionAnswer.STAMP_FIRST:
                 return verdict
         raise RuntimeError(f"the handover of {key.namespace}/{key.name} could not be recorded")

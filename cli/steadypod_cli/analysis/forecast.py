@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from steadypod.kube.objects import dig
+from steadypod.model.reasons import Reason
 from steadypod.rules.admission.unready import seconds_to_unready
 from steadypod_cli.analysis.profile import PodProfile, carries_requests
 from steadypod_cli.terminal import duration
@@ -71,7 +72,7 @@ def node_loss(profile: PodProfile) -> Outlook:
     tolerated = profile.toleration.get("tolerationSeconds")
     start_up = dig(profile.readiness_probe, "initialDelaySeconds") or 0
     replaced = None
-    if "HandoverStarted" in actions:
+    if Reason.HANDOVER_STARTED in actions:
         replaced = HANDED_OVER + start_up
     elif tolerated is not None and profile.kind not in ("Pod", "DaemonSet"):
         replaced = REPLACED_AFTER_TOLERATION + max(tolerated, 0) + start_up
@@ -80,9 +81,9 @@ def node_loss(profile: PodProfile) -> Outlook:
             replaced = replaced + profile.grace if forced else None
 
     traffic = MARKED_NOT_READY
-    if "PodMarkedNotReady" in actions:
+    if Reason.POD_MARKED_NOT_READY in actions:
         traffic = FOUND_SILENT
-    elif "PodLeftInService" in actions and replaced:
+    elif Reason.POD_LEFT_IN_SERVICE in actions and replaced:
         traffic = min(traffic, replaced)
     recovery = "no new pod" if replaced is None else f"new pod in {duration(replaced)}"
     return _failure(profile, traffic, replaced, recovery)

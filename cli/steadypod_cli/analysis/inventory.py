@@ -119,16 +119,12 @@ def _source(obj: Json, holder: Json, known: dict[Key, Json], floor: int | None, 
     claims = {name: known.get(Key("PersistentVolumeClaim", namespace, name)) for name in claim_names(pod)}
     shared = frozenset(name for name, claim in claims.items() if claim and is_shared(claim))
 
-    own, inherited = pick(annotations_of(pod)), workload.annotations if workload else ()
     home = known.get(Key("Namespace", "", namespace), {})
-    context = Context(
-        config.resolve(own, inherited, config.namespace_level(home) if home else ()), workload, shared
-    )
+    context = Context.of(config, workload, config.namespace_level(home) if home else (), pod)
     # Opting in again would count as the workload's own consent, which its namespace's does not.
     forced = (_FOR_REAL,) if context.settings.enabled else (_ENABLED, _FOR_REAL)
-    wider = pick(annotations_of(home))
-    resolved = replace(config, paused=False).resolve((*forced, *own), inherited, wider)
-    return PodSource(obj, holder, home, pod, context, replace(context, resolved=resolved))
+    opted_in = Context.of(replace(config, paused=False), workload, pick(annotations_of(home)), pod, forced)
+    return PodSource(obj, holder, home, pod, context.sharing(shared), opted_in.sharing(shared))
 
 
 def _introduce(sources: list[PodSource], objects: list[Json]) -> None:

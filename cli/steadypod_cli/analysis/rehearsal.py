@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from steadypod import marks
 from steadypod.kube.objects import Json, annotations_of, labels_of
-from steadypod.model.decisions import Decision, Plan
+from steadypod.model.decisions import Plan, Why
 from steadypod.model.nodes import Node
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.failover import stranded_pods
@@ -40,35 +41,34 @@ class Rehearsal:
                 candidate_revisions=[revision],
                 candidate_pods=[_running(pod, node) for node in (_HERE, _THERE)[:size]],
                 nodes={_HERE.name: _HERE, _THERE.name: _THERE},
-                neighbours=[*source.near("Service"), *source.near("PodDisruptionBudget"), *source.policies],
+                loaded_neighbours=[
+                    *source.near("Service"),
+                    *source.near("PodDisruptionBudget"),
+                    *source.policies,
+                ],
             )
 
-    def eviction_not_held_because(self) -> str | None:
+    def eviction_not_held_because(self) -> Why | None:
         """Why an eviction would not wait for a replacement; None if it would, wherever one is needed."""
         if self._snapshot is None:
-            return "it belongs to no workload"
+            return Why("it belongs to no workload")
         pod = self._snapshot.pods[0]
         verdict = eviction.review(replace(self._snapshot, candidate_pods=[pod]), pod, _NOW)
-        if verdict.outcome is not eviction.EvictionAnswer.EXEMPT:
+        if verdict.answer is not eviction.EvictionAnswer.EXEMPT:
             return None
-        return _why(verdict.decision) if verdict.decision else "surge is off"
+        return verdict.decision.why if verdict.decision else Why("surge is off")
 
-    def on_silent_node(self) -> dict[str, str]:
+    def on_silent_node(self) -> dict[Reason, Why]:
         """The Events that the node's silence would bring about: the cause that each gives, by its reason."""
         plan = Plan()
         if self._snapshot:
             nodes = {_HERE.name: replace(_HERE, silent=True, replace_from=_NOW), _THERE.name: _THERE}
             stranded_pods.apply(replace(self._snapshot, nodes=nodes), _NOW, plan)
-        return {decision.reason: _why(decision) for decision in plan.decisions}
+        return {decision.reason: decision.why for decision in plan.decisions}
 
     def waits_for_deletion(self) -> bool:
         """Whether no replacement can start while the pod is stuck Terminating."""
         return self._snapshot is not None and bool(stuck_pods.blocks(self._snapshot, self._snapshot.pods[0]))
-
-
-def _why(decision: Decision) -> str:
-    """The message without its opening, which names the imagined pod."""
-    return decision.message.split(": ", 1)[-1].removesuffix(".")
 
 
 def _running(pod: Json, node: Node) -> Json:

@@ -63,7 +63,7 @@ async def _status(api: Api, path: str) -> int:
     try:
         await api.request("GET", path)
     except ApiError as error:
-        if error.status == HTTPStatus.FORBIDDEN and "pods/proxy" in str(error):
+        if error.status == HTTPStatus.FORBIDDEN and error.from_api_server:
             raise
         return error.status
     return HTTPStatus.OK

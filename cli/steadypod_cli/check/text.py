@@ -16,6 +16,7 @@ _VERDICT_STYLES = {
     Verdict.OUTAGE: "red",
     Verdict.BLOCKED: "red",
 }
+_SCENARIOS = {"rollout": "Rollout", "drain": "Node drain", "hang": "Hang", "node-loss": "Node loss"}
 _COLUMN = 34
 
 
@@ -45,7 +46,7 @@ def _write(page: Page, workload: Assessment) -> None:
         page.line(" " * 13, (f"{headings[0]:<{_COLUMN}}{headings[1]}", "dim"))
     for scenario, (stock, admitted) in workload.forecast.items():
         page.line(
-            f"  {scenario.replace('-', ' ').capitalize():<11}",
+            f"  {_SCENARIOS[scenario]:<11}",
             (f"{stock.summary:<{_COLUMN - 1}} ", _VERDICT_STYLES[stock.verdict]),
             (admitted.summary, _VERDICT_STYLES[admitted.verdict]),
         )

@@ -55,7 +55,7 @@ def _for_new_connections(plan: DrillPlan) -> list[str]:
     if plan.request.evict and profile.alone and not profile.surges:
         why = profile.rehearsal.eviction_not_held_because()
         cure = f"Add a replica; steadypod cannot start one first: {why}" if why else annotate(profile)
-        advice.insert(0, f"The only pod stopped before its replacement was ready. {cure}.")
+        advice.insert(0, f"The lone replica stopped before its replacement was ready. {cure}.")
     return advice or [
         "Nothing in the spec explains the failed new connections. If they come as pods turn ready, the "
         "readiness probe passes too early; if as pods go, raise drain-seconds."

@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from steadypod_cli.cluster import Cluster, with_cluster
 from steadypod_cli.drill import page, text
 from steadypod_cli.drill.plan import DrillPlan, DrillRequest, make
 from steadypod_cli.drill.result import Result
-from steadypod_cli.drill.runner import Runner
+from steadypod_cli.drill.runner import Progress, Runner
 from steadypod_cli.errors import UserError
 from steadypod_cli.options import Scope
 from steadypod_cli.terminal import Page, print_json
@@ -83,18 +83,22 @@ def _cancel_on_signals() -> None:
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
+def _progress() -> Iterator[Progress]:
     """A spinner on a terminal; elsewhere, a line for each new stage."""
     console = Console(stderr=True)
     if console.is_terminal:
         with console.status("") as status:
-            yield lambda line: status.update(Text(line))
+            yield lambda stage, counts: status.update(Text(_joined(stage, counts)))
         return
     stages = [""]
 
-    def log(line: str) -> None:
-        if (stage := line.partition(";")[0]) != stages[-1]:
+    def log(stage: str, counts: str) -> None:
+        if stage != stages[-1]:
             stages.append(stage)
-            print(line, file=sys.stderr)
+            print(_joined(stage, counts), file=sys.stderr)
 
     yield log
+
+
+def _joined(stage: str, counts: str) -> str:
+    return f"{stage}; {counts}" if counts else stage

@@ -20,9 +20,12 @@ from steadypod_cli.drill.result import Phase, PodEvent, Result
 _AFTERMATH_SECONDS = 3
 _EVICTION_RETRY_SECONDS = 2
 
+Progress = Callable[[str, str], None]
+"""Takes the stage, and the counts so far."""
+
 
 class Runner:
-    def __init__(self, api: Api, plan: DrillPlan, progress: Callable[[str], None]) -> None:
+    def __init__(self, api: Api, plan: DrillPlan, progress: Progress) -> None:
         self._api = api
         self._plan = plan
         self._progress = progress
@@ -34,7 +37,7 @@ class Runner:
 
     async def run(self) -> Result:
         plan = self._plan
-        self._progress("Starting the load pod")
+        self._progress("Starting the load pod", "")
         async with self._load.running():
             await self._observe()
             before, began = len(self._events), time.time()
@@ -85,7 +88,7 @@ class Runner:
                 "Eviction held" if self._refusal else f"{len(victims) - left} of {len(victims)} pods replaced"
             )
             counts = f"{report.failed_in_all.total():,} of {report.sent.total():,} requests failed"
-            self._progress(f"{stage}; {counts}")
+            self._progress(stage, counts)
             await asyncio.sleep(POLL_SECONDS)
         self._refusal = ""
         return True

@@ -1,4 +1,4 @@
-"""What holds up a rollout or a drain right now."""
+"""What holds up a rollout or a node drain right now."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,44 +13,53 @@ from steadypod.kube.pods import (
     some_names,
     waiting_state,
 )
+from steadypod.model.decisions import capitalised
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.handover.obstacles import budgets_of
-from steadypod_cli.terminal import duration
+from steadypod_cli.terminal import Line, duration
 
 _LONGEST_MESSAGE = 300
 
 
-def of_rollout(snapshot: Snapshot, now: float) -> list[str]:
-    by_trouble: dict[str, list[Json]] = defaultdict(list)
+def of_rollout(snapshot: Snapshot, now: float) -> list[Line]:
+    by_trouble: dict[Line, list[Json]] = defaultdict(list)
     for pod in snapshot.pods:
         if trouble := _trouble(snapshot, pod, now):
-            by_trouble[trouble].append(pod)
-    return [*_of_workload(snapshot), *(f"{some_names(pods)}: {why}" for why, pods in by_trouble.items())]
+            by_trouble[trouble if isinstance(trouble, Line) else Line(trouble)].append(pod)
+    of_pods = (Line(f"{some_names(pods)}: {why.prose}", why.command) for why, pods in by_trouble.items())
+    return [*_of_workload(snapshot), *of_pods]
 
 
-def of_drain(snapshot: Snapshot, *, surges: bool) -> list[str]:
+def of_drain(snapshot: Snapshot, *, surges: bool) -> list[Line]:
     budgets = {name_of(each): each for pod in snapshot.live_pods for each in budgets_of(snapshot, pod)}
     if len(budgets) > 1:
-        return [f"Budgets {' and '.join(budgets)} overlap, and Kubernetes evicts no pod that is under two."]
+        return [
+            Line(f"Budgets {' and '.join(budgets)} overlap, and Kubernetes evicts no pod that is under two.")
+        ]
     return [
-        f"Budget {name} allows no eviction now: {dig(budget, 'status', 'currentHealthy') or 0} healthy, "
-        f"{dig(budget, 'status', 'desiredHealthy') or 0} required."
+        Line(
+            f"Budget {name} allows no eviction now: {dig(budget, 'status', 'currentHealthy') or 0} healthy, "
+            f"{dig(budget, 'status', 'desiredHealthy') or 0} required."
+        )
         for name, budget in budgets.items()
         if not dig(budget, "status", "disruptionsAllowed") and not surges
     ]
 
 
-def _of_workload(snapshot: Snapshot) -> Iterator[str]:
+def _of_workload(snapshot: Snapshot) -> Iterator[Line]:
     obj, (kind, namespace, name) = snapshot.obj, snapshot.workload.key
     if dig(obj, "spec", "paused"):
-        resume = f" To resume it, run: kubectl rollout resume deploy/{name} -n {namespace}"
-        yield f"The {kind} is paused.{resume if kind == 'Deployment' else ''}"
+        if kind == "Deployment":
+            resume = f"kubectl rollout resume deploy/{name} -n {namespace}"
+            yield Line("The Deployment is paused. To resume it, run:", resume)
+        else:
+            yield Line(f"The {kind} is paused.")
     failure = condition_of(obj, "ReplicaFailure")
     if failure.get("status") == "True":
-        yield f"New pods cannot be created: {_said(failure)}."
+        yield Line(f"New pods cannot be created: {_said(failure)}.")
     if condition_of(obj, "Progressing").get("reason") == "ProgressDeadlineExceeded":
-        yield "The rollout has passed its progress deadline."
+        yield Line("The rollout has passed its progress deadline.")
 
 
 def _trouble(snapshot: Snapshot, pod: Json, now: float) -> str | None:
@@ -59,9 +68,10 @@ def _trouble(snapshot: Snapshot, pod: Json, now: float) -> str | None:
     if is_dead(pod):
         if not snapshot.recreate_is_waiting:
             return None
-        return (
+        return Line(
             f"dead, which stalls the Recreate rollout ({cause_of_death(pod)}). steadypod deletes such a pod "
-            f"once the workload has opted in. To do it yourself, run: {delete_command(pod)}"
+            "once the workload has opted in. To do it yourself, run:",
+            delete_command(pod),
         )
     scheduled, node = condition_of(pod, "PodScheduled"), snapshot.node_of(pod)
     if scheduled.get("status") == "False":
@@ -87,7 +97,8 @@ def _why_still_there(snapshot: Snapshot, pod: Json, now: float) -> str | None:
         return f"{trouble} Its finalizers are {', '.join(finalizers)}."
     if node.ready:
         return f"{trouble} See the kubelet's log on node {node.name}."
-    return f"{trouble} Node {node.name} is not Ready. {stuck_pods.advice(pod)}"
+    cause, fix, command = stuck_pods.advice(pod)
+    return Line(f"{trouble} Node {node.name} is not Ready, but {cause}. {capitalised(fix)}:", command)
 
 
 def _said(condition: Json) -> str:

@@ -1,11 +1,12 @@
 """One workload's status. The fields are those of the JSON output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from steadypod import marks
 from steadypod.kube.objects import Json, dig, format_time, is_terminating, name_of
 from steadypod.kube.pods import is_serving, node_name, some_names, waiting_state
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.admission import admit, coverage
 from steadypod.rules.handover import record
@@ -17,9 +18,10 @@ from steadypod_cli.analysis.inventory import PodSource
 from steadypod_cli.analysis.rehearsal import Rehearsal
 from steadypod_cli.cluster import Cluster
 from steadypod_cli.status import blockers
+from steadypod_cli.terminal import Line
 
 # What the other sections say better.
-_SHOWN_ELSEWHERE = ("BadSetting", "ProtectionSkipped", "PodStuck")
+_SHOWN_ELSEWHERE = (Reason.BAD_SETTING, Reason.PROTECTION_SKIPPED, Reason.POD_STUCK)
 
 
 class State(StrEnum):
@@ -73,11 +75,12 @@ class Summary:
     skipped: list[Explained]
     pods: list[PodRow]
     handovers: list[HandoverRow]
-    blockers: list[str]
-    notes: list[str]
+    blockers: list[Line]
+    notes: list[Line]
 
 
 def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: float) -> Summary:
+    snapshot = replace(snapshot, loaded_neighbours=[*source.neighbours, *source.policies])
     resolved, settings = snapshot.context.resolved, snapshot.settings
     lacking = coverage.missing_protections(snapshot)
     protections, skipped = _protections(source) if source.context.settings.enabled else ([], [])
@@ -148,16 +151,18 @@ def _protections(source: PodSource) -> tuple[list[Explained], list[Explained]]:
     skipped = [Explained(skip.rule, skip.reason) for skip in admission.skips]
     rehearsal, settings = Rehearsal(source, source.pod), source.opted_in.settings
     if why := rehearsal.eviction_not_held_because():
-        skipped.append(Explained("eviction", why))
+        skipped.append(Explained("eviction", str(why)))
     else:
         given.append(
             Explained("eviction", f"waits up to {settings.surge_timeout_seconds} s for a replacement")
         )
     actions = rehearsal.on_silent_node()
-    if "HandoverStarted" in actions:
+    if Reason.HANDOVER_STARTED in actions:
         given.append(Explained("failover", "is replaced as soon as its node falls silent"))
     else:
-        skipped.append(Explained("failover", actions.get("FailoverSkipped", "fast-failover is off")))
+        skipped.append(
+            Explained("failover", str(actions.get(Reason.FAILOVER_SKIPPED, "fast-failover is off")))
+        )
     return given, skipped
 
 
@@ -172,10 +177,10 @@ def _pod_state(pod: Json) -> str:
     )
 
 
-def _notes(snapshot: Snapshot, now: float) -> list[str]:
+def _notes(snapshot: Snapshot, now: float) -> list[Line]:
     decisions = reconcile(snapshot, now).decisions
     notes = [
-        f"Due from the operator: {each.message}" if each.writes and not each.dry_run else each.message
+        Line(f"Due from the operator: {each.prose}" if each.writes else each.prose, each.command)
         for each in decisions
         if each.subject and each.reason not in _SHOWN_ELSEWHERE and not each.dry_run
     ]
@@ -186,8 +191,10 @@ def _notes(snapshot: Snapshot, now: float) -> list[str]:
     ]
     if crashing:
         notes.append(
-            f"A crash-looping pod ({some_names(crashing)}) is deleted at once, whatever its grace period: "
-            "Kubernetes waits only for containers that are running."
+            Line(
+                f"A crash-looping pod ({some_names(crashing)}) is deleted at once, whatever its grace "
+                "period: Kubernetes waits only for containers that are running."
+            )
         )
     return notes
 

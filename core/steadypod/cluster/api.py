@@ -4,7 +4,7 @@ import asyncio
 import os
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from typing import NoReturn, Self
 from urllib.parse import quote
@@ -41,9 +41,11 @@ Observer = Callable[[Json, str | None], None]
 class ApiError(Exception):
     """A request that failed. The status is 0 when no answer came."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, *, from_api_server: bool = False) -> None:
         super().__init__(message)
         self.status = status
+        self.from_api_server = from_api_server
+        """Whether the answer was a Status, and so not that of a pod behind the API server's proxy."""
 
 
 class NoClusterError(Exception):
@@ -230,7 +232,11 @@ class Api:
             async with answer.response as response:
                 if response.status >= HTTPStatus.MULTIPLE_CHOICES:
                     message = _message_in(await response.read())
-                    raise ApiError(response.status, message or f"{response.status} {response.reason}")
+                    raise ApiError(
+                        response.status,
+                        message or f"{response.status} {response.reason}",
+                        from_api_server=message is not None,
+                    )
                 yield response.content
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ApiError(0, f"no answer from {self.server}: {str(error) or 'timed out'}") from error
@@ -257,7 +263,8 @@ def _lean(obj: Json) -> Json:
 
 
 def _message_in(status: bytes) -> str | None:
-    try:
-        return str(orjson.loads(status)["message"])
-    except (ValueError, TypeError, KeyError):
-        return None
+    with suppress(ValueError):
+        match orjson.loads(status):
+            case {"kind": "Status", "message": message}:
+                return str(message)
+    return None

@@ -10,7 +10,7 @@ from steadypod.model.decisions import Decision, Subject
 
 def fingerprint(decision: Decision) -> str:
     """The same for the same news, in every replica and after every restart."""
-    identity = (decision.subject, decision.reason, decision.topic or decision.message)
+    identity = (decision.subject, decision.reason.value, decision.topic or decision.message)
     return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
 
 
@@ -32,7 +32,7 @@ def event_for(decision: Decision, subject: Subject, component: str) -> Json:
             "name": name,
             "uid": subject.uid,
         },
-        "type": "Warning" if decision.warning else "Normal",
+        "type": "Warning" if decision.reason.warning else "Normal",
         "reason": decision.reason,
         "message": decision.message,
         "source": {"component": component},

@@ -15,6 +15,7 @@ from steadypod.cluster.announcer import Announcer
 from steadypod.cluster.api import Api, ApiError
 from steadypod.kube.objects import Json, key_of, quoted, uid_of
 from steadypod.model.decisions import Create, Decision, Delete, Evict, Patch, Write
+from steadypod.model.reasons import Reason
 from steadypod.telemetry import log
 
 DECISIONS = Counter("steadypod_decisions", "Actions and skips.", ["rule", "reason", "outcome"])
@@ -57,7 +58,9 @@ class Executor:
         worst, run = WriteOutcome.DONE, _Run()
         for decision in decisions:
             if decision.dry_run:
-                self._explain(replace(decision, reason="DryRun", message=f"Dry run: {decision.message}"), run)
+                self._explain(
+                    replace(decision, reason=Reason.DRY_RUN, summary=f"Dry run: {decision.summary}"), run
+                )
             elif not decision.writes:
                 self._explain(decision, run)
             elif (worst := max(worst, await self._act(decision, run))) is WriteOutcome.STALE:
@@ -105,9 +108,16 @@ class Executor:
                 return WriteOutcome.GONE
             if error.status == HTTPStatus.TOO_MANY_REQUESTS and isinstance(write, Evict):
                 return WriteOutcome.REFUSED
-            message = f"Could not do this, and will try again: {decision.message} {quoted(str(error), 400)}"
+            summary = f"{decision.summary} failed, and will be tried again"
             topic = f"{decision.reason} {error.status}"
-            failure = replace(decision, reason="WriteFailed", message=message, warning=True, topic=topic)
+            failure = replace(
+                decision,
+                reason=Reason.WRITE_FAILED,
+                summary=summary,
+                cause=quoted(str(error), 400),
+                fix="",
+                topic=topic,
+            )
             self._explain(failure, run)
             return WriteOutcome.FAILED
         return WriteOutcome.DONE
@@ -126,4 +136,6 @@ def _record(decision: Decision, outcome: str) -> None:
     DECISIONS.labels(decision.rule, decision.reason, outcome).inc()
     fields = {"rule": decision.rule, "reason": decision.reason, "outcome": outcome}
     subject = {"object": decision.subject.key._asdict()} if decision.subject else {}
-    log.log(logging.WARNING if decision.warning else logging.INFO, decision.message, extra=fields | subject)
+    log.log(
+        logging.WARNING if decision.reason.warning else logging.INFO, decision.message, extra=fields | subject
+    )

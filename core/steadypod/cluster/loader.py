@@ -41,16 +41,15 @@ class Loader:
         if obj is None:
             return None
         workload = Workload.of(obj)
-        resolved = config.resolve(
-            workload.template_annotations, workload.annotations, config.namespace_level(namespace)
-        )
+        context = Context.of(config, workload, config.namespace_level(namespace))
         revisions, pods = await asyncio.gather(self._revisions(obj, key), self._pods(obj, key, evicting))
-        snapshot = Snapshot(obj, workload, Context(resolved, workload), revisions, pods)
+        snapshot = Snapshot(obj, workload, context, revisions, pods)
         nodes, shared_claims = await asyncio.gather(self._nodes(snapshot.pods), self._shared_claims(snapshot))
         in_question = evicting is not None or self._may_hand_over(snapshot, nodes)
-        neighbours = await self._neighbours(key) if in_question else []
-        context = Context(resolved, workload, shared_claims)
-        return replace(snapshot, context=context, nodes=nodes, neighbours=neighbours)
+        neighbours = await self._neighbours(key) if in_question else None
+        return replace(
+            snapshot, context=context.sharing(shared_claims), nodes=nodes, loaded_neighbours=neighbours
+        )
 
     async def pods_on(self, node: str) -> list[Json]:
         """Only to learn whom a node hosts. A fresh read can make etcd scan every pod of the cluster."""

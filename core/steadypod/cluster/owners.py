@@ -10,11 +10,11 @@ from prometheus_client import Counter
 from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.cache import ReadThrough
 from steadypod.cluster.installation import Installation
-from steadypod.kube.objects import Json, Key, annotations_of, controller_of, labels_of, uid_of
+from steadypod.kube.objects import Json, Key, controller_of, labels_of, uid_of
 from steadypod.kube.pods import claim_names
 from steadypod.model.context import Context, is_shared
 from steadypod.model.workloads import Workload, is_workload, parent_of
-from steadypod.settings.levels import Annotations, pick
+from steadypod.settings.levels import Annotations
 
 LOOKUPS = Counter("steadypod_owner_lookups", "Owner chains read from the API server.")
 
@@ -44,18 +44,17 @@ class Owners:
         """Raises ApiError if the answer is not known within `seconds`."""
         deadline = time.monotonic() + seconds
         workload, inherited = await self._chains.get(_chain_of(pod, namespace), deadline)
-        own = workload.annotations if workload else ()
-        resolved = self._installation.config.resolve(pick(annotations_of(pod)), own, inherited)
+        context = Context.of(self._installation.config, workload, inherited, pod)
         # Claims matter only if nothing else has made the pod exclusive.
-        if not (resolved.settings.enabled and workload and workload.max_surge):
-            return Context(resolved, workload)
+        if not (context.settings.enabled and workload and workload.max_surge):
+            return context
         shared = []
         for name in claim_names(pod):
             claim = Key("PersistentVolumeClaim", namespace, name[:_LONGEST_NAME])
             with suppress(ApiError):  # The pod is then exclusive, but still gets the rest.
                 if await self._claims.get(claim, deadline):
                     shared.append(name)
-        return Context(resolved, workload, frozenset(shared))
+        return context.sharing(shared) if shared else context
 
     async def _read_chain(self, chain: _Chain) -> tuple[Workload | None, Annotations | None]:
         LOOKUPS.inc()

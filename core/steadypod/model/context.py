@@ -1,10 +1,12 @@
 """What is known about a pod beyond its own spec, and from that whether a second copy of it is safe."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from steadypod.kube.objects import Json, dig, quoted
+from steadypod.kube.objects import Json, annotations_of, dig, quoted
 from steadypod.model.workloads import Workload
-from steadypod.settings.levels import Level, Resolved
+from steadypod.settings.config import Config
+from steadypod.settings.levels import Annotations, Level, Resolved, pick
 from steadypod.settings.schema import Settings
 
 # Every other kind of volume is a node's disk or a block device, or is too new for us to know.
@@ -21,6 +23,26 @@ class Context:
     """None for a bare pod, or one whose owner is of an unknown kind."""
     shared_claims: frozenset[str] = frozenset()
     """The claims known to take several users at once."""
+
+    @classmethod
+    def of(
+        cls,
+        config: Config,
+        workload: Workload | None,
+        namespace: Annotations | None,
+        pod: Json | None = None,
+        overrides: Annotations = (),
+    ) -> "Context":
+        """For one pod or, without one, for the workload's template. It knows of no shared claim yet."""
+        if pod is not None:
+            nearest = pick(annotations_of(pod))
+        else:
+            nearest = workload.template_annotations if workload else ()
+        own = workload.annotations if workload else ()
+        return cls(config.resolve(overrides + nearest, own, namespace), workload)
+
+    def sharing(self, claims: Iterable[str]) -> "Context":
+        return Context(self.resolved, self.workload, frozenset(claims))
 
     @property
     def settings(self) -> Settings:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from steadypod.kube.objects import Json, Key, key_of, uid_of
+from steadypod.model.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -45,24 +46,70 @@ class Subject(NamedTuple):
         return cls(key_of(obj), uid_of(obj))
 
 
+class Why(NamedTuple):
+    """A cause and what to do about it, each as a clause with no capital or full stop."""
+
+    cause: str = ""
+    fix: str = ""
+    command: str = ""
+    """Completes a fix that ends in "run"."""
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, (self.cause, self.fix)))
+
+
 @dataclass(frozen=True)
 class Decision:
     """An action or, with no writes, an explanation of why there is none."""
 
     rule: str
-    reason: str
-    """One CamelCase word from a fixed set: the Event's reason, and a metric label."""
-    message: str
+    reason: Reason
+    summary: str
+    """What is done or not done, with no full stop."""
     subject: Subject | None
     """None for bookkeeping, which is logged and counted but gets no Event."""
     writes: tuple[Write, ...] = ()
     """Independent of each other, so they may be made at once."""
-    warning: bool = False
+    cause: str = ""
+    fix: str = ""
+    command: str = ""
     topic: str = ""
     """Decisions with the same reason and topic share one Event. By default the message is the topic."""
     announce_first: bool = False
     """The writes destroy what the message records, so the Event must come before them."""
     dry_run: bool = False
+
+    @property
+    def why(self) -> Why:
+        return Why(self.cause, self.fix, self.command)
+
+    @property
+    def prose(self) -> str:
+        """The message up to its command."""
+        text = f"{self.summary}: {self.cause}." if self.cause else f"{self.summary}."
+        return f"{text} {capitalised(self.fix)}{':' if self.command else '.'}" if self.fix else text
+
+    @property
+    def message(self) -> str:
+        return f"{self.prose} {self.command}" if self.command else self.prose
+
+
+def decide(
+    rule: str,
+    reason: Reason,
+    summary: str,
+    subject: Subject | None,
+    *writes: Write,
+    why: Why | str = "",
+    topic: str = "",
+    announce_first: bool = False,
+) -> Decision:
+    cause, fix, command = Why(why) if isinstance(why, str) else why
+    return Decision(rule, reason, summary, subject, writes, cause, fix, command, topic, announce_first)
+
+
+def capitalised(clause: str) -> str:
+    return clause[:1].upper() + clause[1:]
 
 
 @dataclass

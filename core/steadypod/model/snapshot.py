@@ -7,8 +7,9 @@ from functools import cached_property
 from steadypod.kube.objects import Json, annotations_of, controller_uid, dig, uid_of
 from steadypod.kube.pods import is_live, node_name, untouchable_because
 from steadypod.model.context import Context
-from steadypod.model.decisions import Decision, Subject, Write
+from steadypod.model.decisions import Decision, Subject, Why, Write, decide
 from steadypod.model.nodes import Node
+from steadypod.model.reasons import Reason
 from steadypod.model.workloads import REVISION_KINDS, Workload
 from steadypod.settings.levels import pick, resolve
 from steadypod.settings.schema import Settings
@@ -23,8 +24,15 @@ class Snapshot:
     candidate_pods: list[Json] = field(default_factory=list)
     """All that the workload's selector matches, whoever owns them."""
     nodes: Mapping[str, Node] = field(default_factory=dict)
-    neighbours: list[Json] = field(default_factory=list)
-    """The namespace's Services, budgets and NetworkPolicies, when a handover is in question."""
+    loaded_neighbours: list[Json] | None = None
+    """None if they were not read, which they are only when a rule will ask."""
+
+    @property
+    def neighbours(self) -> list[Json]:
+        """The namespace's Services, budgets and NetworkPolicies."""
+        if self.loaded_neighbours is None:
+            raise LookupError(f"the neighbours of {self.workload.key} were not loaded")
+        return self.loaded_neighbours
 
     @property
     def settings(self) -> Settings:
@@ -69,16 +77,18 @@ class Snapshot:
     def decide(
         self,
         rule: str,
-        reason: str,
-        message: str,
+        reason: Reason,
+        summary: str,
         *writes: Write,
-        warning: bool = False,
+        why: Why | str = "",
         topic: str = "",
         announce_first: bool = False,
     ) -> Decision:
         """A decision whose Event goes on the workload."""
         subject = Subject(self.workload.key, self.workload.uid)
-        return Decision(rule, reason, message, subject, writes, warning, topic, announce_first)
+        return decide(
+            rule, reason, summary, subject, *writes, why=why, topic=topic, announce_first=announce_first
+        )
 
 
 def _opted_out(pod: Json) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from steadypod.kube.objects import dig, is_terminating
 from steadypod.kube.pods import node_name
 from steadypod.model.decisions import Plan
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.admission import coverage
 from steadypod.rules.cleanup import dead_pods, stuck_pods
@@ -46,7 +47,7 @@ def reconcile(snapshot: Snapshot, now: float) -> Plan:
     if settings.dry_run or not settings.enabled:
         machine.settle(snapshot, now, plan, "steadypod is paused or switched off for this workload")
     for problem in snapshot.context.resolved.problems:
-        plan.add(snapshot.decide("settings", "BadSetting", str(problem), warning=True))
+        plan.add(snapshot.decide("settings", Reason.BAD_SETTING, problem.summary, why=problem.fix))
     return plan
 
 

@@ -42,8 +42,12 @@ class Problem:
     value: str
     fix: str
 
+    @property
+    def summary(self) -> str:
+        return f"Ignoring {quoted(self.key, 100)}: {quoted(self.value)} on the {self.level}"
+
     def __str__(self) -> str:
-        return f"Ignoring {quoted(self.key, 100)}: {quoted(self.value)} on the {self.level}: {self.fix}."
+        return f"{self.summary}: {self.fix}."
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,12 @@
-"""Listens to every node's lease, and gathers the evidence when one is overdue. It writes nothing."""
+"""Gathers the evidence on which a node is judged silent. It writes nothing.
+
+Each renewal of a node's lease sets an alarm for when the next one is due, by this process's own clock, so no
+two clocks are ever compared. If the alarm rings, an inquiry probes the node's kubelet port and those of some
+other nodes, reads the lease afresh in case the watch has stalled, and asks `rules.failover.verdict` what that
+means. It repeats until a renewal cancels it. A port that is silent proves something only if it used to
+answer, so each is also probed every two minutes while its node is well. The standby does all of this too, and
+so has the evidence ready when it comes to lead.
+"""
 
 import asyncio
 import random
@@ -11,7 +19,14 @@ from prometheus_client import Gauge
 from steadypod.cluster.api import Api, ApiError
 from steadypod.kube.objects import Json, Key, dig, name_of
 from steadypod.model.nodes import Node
-from steadypod.rules.failover.verdict import Evidence, NodeState, allowed_gap, is_widespread, judge
+from steadypod.rules.failover.verdict import (
+    Evidence,
+    NodeState,
+    after_probing,
+    allowed_gap,
+    before_probing,
+    judge,
+)
 from steadypod_operator.failover.probe import probe
 from steadypod_operator.queue import Lane
 
@@ -22,8 +37,6 @@ _BASELINE_SECONDS = 120
 _BASELINES_AT_ONCE = 64
 _MISSES_TO_REPORT = 2
 _PEERS = 10
-# A slow watch makes many leases late at once, and reading each of them would only slow it further.
-_HICCUP_SECONDS = 5
 
 
 @dataclass(slots=True)
@@ -170,14 +183,13 @@ class NodeMonitor:
             await asyncio.sleep(min(1 + (time.monotonic() - began) / 8, 60))
 
     async def _examine(self, name: str, pulse: _Pulse, overdue_for: float) -> NodeState:
-        # When the API server is down, every lease is overdue: that is no reason to probe on every door.
-        if is_widespread(len(self._overdue), len(self.nodes)):
+        if state := before_probing(len(self._overdue), len(self.nodes)):
             if overdue_for > _BASELINE_SECONDS:
                 await self._lease_is_unchanged(name, pulse)
-            return NodeState.WIDESPREAD
+            return state
         answers = not pulse.answers or await self._probe(name) is not False
-        if answers and overdue_for < _HICCUP_SECONDS:
-            return NodeState.UNSURE
+        if state := after_probing(answers=answers, overdue_seconds=overdue_for):
+            return state
         others = (
             [] if answers else [peer for peer, each in self._pulses.items() if each.answers and peer != name]
         )

@@ -71,7 +71,6 @@ def test_tolerations_that_we_set_follow_the_workload(change, seconds):
 def test_the_report_names_the_pods_and_the_cure():
     snapshot = world(*map(pod, "abcde"), of=workload(5, drain_seconds=10))
     (decision,) = b.decisions(snapshot)
-    assert decision.message.endswith(
-        "(drain): a, b, c and 2 more. To protect them, run: kubectl rollout restart deployment/web -n shop"
-    )
+    assert decision.summary == "Protections (drain) are missing from a, b, c and 2 more"
+    assert decision.message.endswith("To protect them, run: kubectl rollout restart deployment/web -n shop")
     assert list(missing_protections(snapshot)) == list("abcde")

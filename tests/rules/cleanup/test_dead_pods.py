@@ -81,7 +81,7 @@ def test_the_cause_of_death_is_announced_before_the_deletion():
     assert decision.announce_first
     assert decision.subject.key == ("Deployment", "shop", "web")
     assert decision.message == (
-        'Deleting dead pods to free the Recreate rollout: a. Cause: Evicted on node n1; "Out of disk."; '
+        'Deleting dead pods to free the Recreate rollout (a): Evicted on node n1; "Out of disk."; '
         "container app exited with code 137 (Error); container proxy exited with code 0 (Completed)."
     )
 

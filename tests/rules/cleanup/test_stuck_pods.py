@@ -60,7 +60,7 @@ def test_the_deletion_is_forced():
 
 def test_the_warning_gives_the_command():
     (decision,) = b.decisions(rollout())
-    assert decision.warning
+    assert decision.reason.warning
     assert decision.message.endswith("kubectl delete pod a -n shop --force --grace-period=0")
 
 

@@ -1,4 +1,4 @@
-"""Reading a node, state it silent, and what is then done to it."""
+"""Reading a node, finding it silent, and what is then done to it."""
 
 import pytest
 
@@ -109,7 +109,7 @@ CASES = {
     "already tainted": (found(obj=TAINTED), []),
     "unsure": (found(NodeState.UNSURE), []),
     "widespread": (found(NodeState.WIDESPREAD), []),
-    "speaking": (found(NodeState.ALIVE), []),
+    "alive": (found(NodeState.ALIVE), []),
     "paused": (found(paused=True), []),
     "empty": (found(tenants=[]), []),
     "nobody opted in": (found(tenants=[tenant(enabled=False), tenant(fast_failover=False)]), []),
@@ -123,7 +123,7 @@ CASES = {
         found(own_pods=[own("webhook")], registrations=[REGISTRATION]),
         ["OwnPodsMarkedNotReady Patch webhook", "WebhookReconnected Patch steadypod", TAINT],
     ),
-    "tainted, and speaks again": (found(NodeState.ALIVE, TAINTED), [LIFT]),
+    "tainted, and renews its lease": (found(NodeState.ALIVE, TAINTED), [LIFT]),
     "tainted, and paused": (found(obj=TAINTED, paused=True), [LIFT]),
     "tainted, and a new leader is unsure": (found(NodeState.UNSURE, TAINTED), []),
 }

@@ -20,7 +20,7 @@ def evict(snapshot, now=NOW):
         verdict = review(replace(snapshot, candidate_pods=[first, *others]), first, now)
         if verdict.decision and verdict.decision.writes:
             first = b.result_of(verdict.decision)
-        if verdict.outcome is not EvictionAnswer.STAMP_FIRST:
+        if verdict.answer is not EvictionAnswer.STAMP_FIRST:
             return verdict, first
     raise AssertionError("one stamp must be enough")
 
@@ -58,7 +58,7 @@ HELD = {
 @pytest.mark.parametrize("snapshot", **table(HELD))
 def test_held(snapshot):
     verdict, after = evict(snapshot)
-    assert verdict.outcome is EvictionAnswer.HELD
+    assert verdict.answer is EvictionAnswer.HELD
     record = b.stored(after)
     assert record["stage"] in ("held", "released")
     assert (record["cause"], record["hash"]) == ("eviction", "v1")
@@ -84,7 +84,7 @@ def test_safe(snapshot):
 def test_of_two_evictions_at_once_the_second_cannot_count_on_the_first():
     first, stamped = evict(world(pod(), SIBLING))
     second, _ = evict(world(SIBLING, stamped))
-    assert (first.outcome, second.outcome) == (EvictionAnswer.SAFE, EvictionAnswer.HELD)
+    assert (first.answer, second.answer) == (EvictionAnswer.SAFE, EvictionAnswer.HELD)
 
 
 def test_a_stamp_is_renewed_well_before_the_operator_clears_it():
@@ -124,7 +124,7 @@ EXEMPT = {
 @pytest.mark.parametrize(("snapshot", "reason"), **table(EXEMPT))
 def test_left_to_kubernetes_without_a_write(snapshot, reason):
     verdict, after = evict(snapshot)
-    assert verdict.outcome is EvictionAnswer.EXEMPT
+    assert verdict.answer is EvictionAnswer.EXEMPT
     assert after == snapshot.candidate_pods[0]
     assert reason in verdict.decision.message if reason else verdict.decision is None
 
@@ -143,7 +143,7 @@ BY_ZONE = unschedulable(ANTI_AFFINITY, "topology.kubernetes.io/zone")
 NO_PORTS = unschedulable("1 node(s) didn't have free ports for the requested pod ports")
 QUOTA = {"conditions": [{"type": "ReplicaFailure", "status": "True", "message": "exceeded quota"}]}
 LET_GO = {
-    "operator is dead": (draining(marked(pod(), "held", age=90)), "check that the operator is running"),
+    "operator is dead": (draining(marked(pod(), "held", age=90)), "Check that the operator is running"),
     "replacement is late": (draining(released(age=90)), "not ready within 90 s"),
     "own timeout": (draining(released(age=20, timeout=20), of=workload(surge_timeout_seconds=20)), "20 s"),
     "forged deadline": (draining(released(timeout=1e9)), "not ready within 90 s"),
@@ -167,21 +167,21 @@ LET_GO = {
 @pytest.mark.parametrize(("snapshot", "reason"), **table(LET_GO))
 def test_let_go_with_a_reason_and_not_held_again(snapshot, reason):
     verdict, after = evict(snapshot)
-    assert (verdict.outcome, verdict.decision.warning) == (EvictionAnswer.LET_GO, True)
+    assert (verdict.answer, verdict.decision.reason.warning) == (EvictionAnswer.LET_GO, True)
     assert reason in verdict.decision.message
-    assert evict(draining(after), NOW + 15)[0].outcome is EvictionAnswer.LET_GO
+    assert evict(draining(after), NOW + 15)[0].answer is EvictionAnswer.LET_GO
 
 
 @pytest.mark.parametrize("pending", [BY_HOST, NO_PORTS, unschedulable("3 Insufficient cpu")])
 def test_the_hold_lasts_where_only_a_new_node_would_help(pending):
-    assert evict(draining(released(), pending))[0].outcome is EvictionAnswer.HELD
+    assert evict(draining(released(), pending))[0].answer is EvictionAnswer.HELD
 
 
 def test_retries_never_move_the_deadline():
     each, outcomes = pod(), []
     for seconds in range(0, 100, 5):
         verdict, each = evict(draining(each), NOW + seconds)
-        outcomes.append(verdict.outcome)
+        outcomes.append(verdict.answer)
     assert outcomes == [EvictionAnswer.HELD] * 18 + [EvictionAnswer.LET_GO] * 2
 
 
@@ -200,4 +200,4 @@ AFTER_UNCORDON = {
 @pytest.mark.parametrize(("snapshot", "outcome", "seconds_left"), **table(AFTER_UNCORDON))
 def test_only_a_new_attempt_gets_a_new_deadline(snapshot, outcome, seconds_left):
     verdict, after = evict(snapshot)
-    assert (verdict.outcome, b.stored(after)["deadline"] - NOW) == (outcome, seconds_left)
+    assert (verdict.answer, b.stored(after)["deadline"] - NOW) == (outcome, seconds_left)

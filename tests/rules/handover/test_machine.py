@@ -223,7 +223,7 @@ OBSTACLES = {
 
 @pytest.mark.parametrize(("snapshot", "reason"), **table(OBSTACLES))
 def test_an_obstacle_is_named(snapshot, reason):
-    assert reason in obstacle(snapshot, snapshot.pods[0])
+    assert reason in str(obstacle(snapshot, snapshot.pods[0]))
 
 
 NO_OBSTACLES = {

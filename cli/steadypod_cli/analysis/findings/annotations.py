@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from steadypod.kube.objects import quoted
+from steadypod.model.decisions import capitalised
 from steadypod.settings.levels import Level
 from steadypod_cli.analysis.findings.finding import Finding
 from steadypod_cli.analysis.profile import PodProfile
@@ -28,10 +29,9 @@ def ineffective_annotation(profile: PodProfile) -> Iterator[Finding]:
     """A valid setting asks for something that cannot be done to this pod."""
     for skip in profile.skips:
         if skip.asked:
-            cause, _, fix = skip.reason.rpartition("; ") if "; " in skip.reason else (skip.reason, "", "")
             yield Finding(
                 Severity.WARNING,
-                f"The {skip.rule} protection is skipped: {cause}.",
-                f"{fix[0].upper()}{fix[1:]}." if fix else "Remove the setting.",
+                f"The {skip.rule} protection is skipped: {skip.why.cause}.",
+                f"{capitalised(skip.why.fix)}." if skip.why.fix else "Remove the setting.",
                 locate(profile.source.obj, "metadata", "annotations"),
             )

@@ -71,7 +71,7 @@ def slow_failover(profile: PodProfile) -> Iterator[Finding]:
     fix = f"tolerationSeconds: {DEFAULT_SECONDS} for node.kubernetes.io/unreachable and not-ready."
     yield Finding(
         Severity.WARNING if profile.alone and profile.serves else Severity.INFO,
-        f"If a node dies, {'its only pod' if profile.alone else 'a pod there'} is replaced after "
+        f"If a node dies, {'its lone replica' if profile.alone else 'a pod there'} is replaced after "
         f"{duration(seconds)}, as it tolerates the failure for {tolerated} s.",
         f"Set {fix}" if profile.with_steadypod else f"{annotate(profile)}, or set {fix}",
         profile.source.locate_in_template("spec", "tolerations"),

@@ -29,7 +29,7 @@ def no_drain(profile: PodProfile) -> Iterator[Finding]:
     yield Finding(
         Severity.WARNING,
         f"Container {quoted(profile.app['name'])} {cause}, while {profile.balancer} still sends it requests. "
-        "Unless the app itself serves on, rollouts and drains drop some.",
+        "Unless the app itself serves on, rollouts and node drains drop some.",
         fix,
         profile.locate(profile.app),
     )
@@ -49,8 +49,8 @@ def short_drain(profile: PodProfile) -> Iterator[Finding]:
     sure = seconds < balancer.least
     yield Finding(
         Severity.WARNING if sure else Severity.INFO,
-        f"Container {quoted(profile.app['name'])} drains for {seconds} s, but {balancer} can send it "
-        f"requests for {balancer.enough} s, so rollouts {'drop' if sure else 'may drop'} some.",
+        f"Container {quoted(profile.app['name'])} has a drain delay of {seconds} s, but {balancer} can "
+        f"send it requests for {balancer.enough} s, so rollouts {'drop' if sure else 'may drop'} some.",
         fix,
         profile.locate(profile.app, "lifecycle", "preStop"),
     )
@@ -75,7 +75,7 @@ def sleep_uses_up_grace(profile: PodProfile) -> Iterator[Finding]:
 
 
 def sidecar_dies_first(profile: PodProfile) -> Iterator[Finding]:
-    """A container beside the app stops while the app still drains."""
+    """A container beside the app stops while the app still serves."""
     if not profile.serves:
         return
     for sidecar in profile.early_sidecars:
@@ -87,7 +87,7 @@ def sidecar_dies_first(profile: PodProfile) -> Iterator[Finding]:
         yield Finding(
             Severity.WARNING if on_path else Severity.INFO,
             f"Container {quoted(sidecar['name'])} gets SIGTERM while {quoted(profile.app['name'])} still "
-            f"drains, so {consequence}.",
+            f"serves, so {consequence}.",
             fix,
             profile.locate(sidecar),
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from steadypod.kube.objects import Json
 from steadypod.kube.pods import untouchable_because
 from steadypod.model.context import Context
+from steadypod.model.decisions import Why
 from steadypod.rules.admission import drain_delay, liveness, readiness, tolerations, unready
 from steadypod.rules.admission.draft import Change, Draft, Skip
 
@@ -21,9 +22,10 @@ class Admission(NamedTuple):
 
 def admit(pod: Json, context: Context) -> Admission:
     if untouchable := untouchable_because(pod):
-        return Admission([], [Skip("admission", f"the pod is never touched, as {untouchable}")], [])
+        return Admission([], [Skip("admission", Why(f"the pod is never touched, as {untouchable}"))], [])
     if not context.settings.enabled:
-        return Admission([], [Skip("admission", 'not opted in; set steadypod.dev/enabled to "true"')], [])
+        why = Why("not opted in", 'set steadypod.dev/enabled to "true"')
+        return Admission([], [Skip("admission", why)], [])
     draft = Draft(pod)
     for rule in _RULES:
         rule(draft, context)

@@ -6,7 +6,8 @@ from steadypod import marks
 from steadypod.kube.objects import Json, name_of
 from steadypod.kube.pods import some_names
 from steadypod.model.context import Context
-from steadypod.model.decisions import Patch, Plan
+from steadypod.model.decisions import Patch, Plan, Why
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.admission import admit, tolerations
 from steadypod.rules.admission.draft import Change, Draft
@@ -26,10 +27,10 @@ def missing_protections(snapshot: Snapshot) -> dict[str, list[Change]]:
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
     patches: list[Patch] = []
     lacking: dict[str, list[Json]] = defaultdict(list)
-    skips: dict[str, None] = {}
+    skips: dict[Why, None] = {}
     for pod in snapshot.live_pods:
         admission = admit(pod, snapshot.context)
-        skips.update((skip.reason, None) for skip in admission.skips if skip.asked)
+        skips.update((skip.why, None) for skip in admission.skips if skip.asked)
         if rules := sorted({change.rule for change in _for_new_pods(admission.changes)}):
             lacking[", ".join(rules)].append(pod)
         retimed = any(change.rule == tolerations.RULE for change in admission.changes)
@@ -39,22 +40,22 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
 
     for start in range(0, len(patches), _BATCH):
         batch = patches[start : start + _BATCH]
-        message = f"Setting the node failure tolerations of {some_names([each.obj for each in batch])}."
-        plan.add(snapshot.decide(RULE, "TolerationsSet", message, *batch))
+        summary = f"Setting the node failure tolerations of {some_names([each.obj for each in batch])}"
+        plan.add(snapshot.decide(RULE, Reason.TOLERATIONS_SET, summary, *batch))
     for names, pods in lacking.items():
         if snapshot.settings.dry_run:
-            message = f"Dry run: new pods would get these protections: {names}."
-            plan.add(snapshot.decide(RULE, "DryRun", message))
+            plan.add(
+                snapshot.decide(
+                    RULE, Reason.DRY_RUN, f"Dry run: new pods would get these protections: {names}"
+                )
+            )
             continue
-        message = (
-            f"Pods that predate the settings, or were admitted while the webhook was down, lack protections "
-            f"({names}): {some_names(pods)}. To protect them, {_restart_advice(snapshot)}"
-        )
-        plan.add(snapshot.decide(RULE, "PodsUnprotected", message, warning=True, topic=names))
-    for reason in skips:
-        plan.add(
-            snapshot.decide(RULE, "ProtectionSkipped", f"Skipping a protection: {reason}.", warning=True)
-        )
+        cause = "they are older than the settings, or were created while the webhook was down"
+        summary = f"Protections ({names}) are missing from {some_names(pods)}"
+        why = Why(cause, *_restart_advice(snapshot))
+        plan.add(snapshot.decide(RULE, Reason.PODS_UNPROTECTED, summary, why=why, topic=names))
+    for why in skips:
+        plan.add(snapshot.decide(RULE, Reason.PROTECTION_SKIPPED, "Skipping a protection", why=why))
 
 
 def _for_new_pods(changes: list[Change]) -> list[Change]:
@@ -74,7 +75,8 @@ def _with_tolerations(pod: Json, context: Context) -> Patch:
     return Patch(pod, {"metadata": metadata, "spec": {"tolerations": edited}})
 
 
-def _restart_advice(snapshot: Snapshot) -> str:
+def _restart_advice(snapshot: Snapshot) -> tuple[str, str]:
+    """The fix, and its command."""
     kind, namespace, name = snapshot.workload.key
     commands = dict.fromkeys(
         ("Deployment", "StatefulSet", "DaemonSet"), f"kubectl rollout restart {kind.lower()}/{name}"
@@ -82,4 +84,6 @@ def _restart_advice(snapshot: Snapshot) -> str:
         "Rollout": f"kubectl argo rollouts restart {name}",
         "DeploymentConfig": f"oc rollout latest dc/{name}",
     }
-    return f"run: {commands[kind]} -n {namespace}" if kind in commands else "delete them one at a time."
+    if kind not in commands:
+        return "to protect them, delete them one at a time", ""
+    return "to protect them, run", f"{commands[kind]} -n {namespace}"

@@ -1,9 +1,18 @@
-"""A pod under admission. Rules read and set its fields here; the pod itself is never modified."""
+"""A pod under admission.
+
+Rules read and set fields through a Draft, and the pod itself is never modified. Each rule sees what the
+rules before it have set, and the changes become one JSON Patch at the end. The same pod can come by again:
+the API server calls a second time if another webhook has changed it, and people copy pods. So every change
+is also written to an annotation, the record, by which a later pass tells steadypod's values from the user's
+and does not add a sleep to the grace period twice. Anyone can write that annotation, so an entry counts
+only while the spec still has the value that it claims.
+"""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from steadypod.kube.objects import Json, dig
+from steadypod.model.decisions import Why
 from steadypod.rules.admission import record
 
 
@@ -47,9 +56,13 @@ class Change:
 
 class Skip(NamedTuple):
     rule: str
-    reason: str
+    why: Why
     asked: bool = False
     """Whether a setting asked for what could not be done, so that the user should hear of it."""
+
+    @property
+    def reason(self) -> str:
+        return str(self.why)
 
 
 class Draft:
@@ -90,8 +103,8 @@ class Draft:
         """Remove a field that an earlier pass added."""
         self.changes[field.name] = Change(rule, field, None, None, reason)
 
-    def skip(self, rule: str, reason: str, *, asked: bool = False) -> None:
-        self.skips.append(Skip(rule, reason, asked))
+    def skip(self, rule: str, cause: str, fix: str = "", *, asked: bool = False) -> None:
+        self.skips.append(Skip(rule, Why(cause, fix), asked))
 
     def earlier(self, field: Field) -> record.RecordedChange | None:
         """What an earlier pass did to the field, provided that the spec bears it out."""

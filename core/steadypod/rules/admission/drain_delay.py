@@ -34,7 +34,8 @@ def apply(draft: Draft, context: Context) -> None:
     if _give_way(draft):
         draft.skip(
             RULE,
-            "another webhook cut the grace period below the sleep; lower drain-seconds to fit",
+            "another webhook cut the grace period below the sleep",
+            "lower drain-seconds to fit",
             asked=True,
         )
         return
@@ -45,7 +46,9 @@ def apply(draft: Draft, context: Context) -> None:
         draft.skip(RULE, "under Recreate a sleep saves no request" if by_default else "drain-seconds is 0")
         return
     if pod_grace.value is not None and pod_grace.value <= 0:
-        draft.skip(RULE, f"the grace period is 0; raise {GRACE} to let the pod drain", asked=True)
+        draft.skip(
+            RULE, "the grace period is 0", f"raise {GRACE} to leave time for a drain delay", asked=True
+        )
         return
 
     # Sleeps from an earlier pass are already paid for in the grace period, and may be lengthened.

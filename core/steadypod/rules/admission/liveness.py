@@ -20,7 +20,9 @@ def apply(draft: Draft, context: Context) -> None:
         if container.holder.get(probe)
     ]
     if not probes:
-        draft.skip(RULE, "no container has a liveness or startup probe; add one to catch a hang", asked=True)
+        draft.skip(
+            RULE, "no container has a liveness or startup probe", "add one to catch a hang", asked=True
+        )
     # A hook that claims to outlast the pod's grace period has always been cut short there.
     pod_grace = draft.get(draft.spec.at(GRACE))
     longest = min(DEFAULT_GRACE_SECONDS if pod_grace is None else max(pod_grace, 0), _LONGEST_SLEEP)

@@ -20,7 +20,7 @@ _HANDLERS = ("httpGet", "tcpSocket", "grpc", "exec")
 
 
 class _CannotError(Exception):
-    """Why the probe stays as it is."""
+    """Why the probe stays as it is, and the fix."""
 
 
 def apply(draft: Draft, context: Context) -> None:
@@ -30,7 +30,7 @@ def apply(draft: Draft, context: Context) -> None:
     container = _choose_container(draft, port)
     if container is None:
         fix = f"set readiness-port to a port that it declares, or annotate the pod with {_DEFAULT_CONTAINER}"
-        draft.skip(RULE, f"it is not evident which container is the app; {fix}", asked=True)
+        draft.skip(RULE, "it is not evident which container is the app", fix, asked=True)
         return
     field, name = container.at("readinessProbe"), quoted(container.holder["name"])
     if is_rewritten_after_us(draft, field):
@@ -38,16 +38,17 @@ def apply(draft: Draft, context: Context) -> None:
         return
     try:
         if is_rewritten(draft, field):
-            raise _CannotError("a mesh has rewritten it; change it in the manifest")
+            raise _CannotError("a mesh has rewritten it", "change it in the manifest")
         handler = (
             _http_handler(container.holder, path, port) if path else _port_handler(container.holder, port)
         )
         if has_proxy(draft, "istio-proxy") and not handler.keys() <= (field.value or {}).keys():
             raise _CannotError(
-                "Istio is already injected and would not route a new one; add it in the manifest"
+                "Istio is already injected and would not route a new one", "add it in the manifest"
             )
     except _CannotError as cannot:
-        draft.skip(RULE, f"the readiness probe of container {name} is not set: {cannot}", asked=True)
+        cause, fix = cannot.args
+        draft.skip(RULE, f"the readiness probe of container {name} is not set: {cause}", fix, asked=True)
         return
     rest = {key: value for key, value in (field.value or PROBE_DEFAULTS).items() if key not in _HANDLERS}
     target = path or f"port {port}"
@@ -95,7 +96,7 @@ def _port_handler(container: Json, port: int | str | None) -> Json:
     port = _usable(container, port)
     kind = next((kind for kind in ("httpGet", "tcpSocket", "grpc") if probe.get(kind) is not None), None)
     if kind is None:
-        raise _CannotError("it runs a command, which has no port; set readiness-path too")
+        raise _CannotError("it runs a command, which has no port", "set readiness-path too")
     return {kind: probe[kind] | {"port": port_number(container, port) if kind == "grpc" else port}}
 
 
@@ -111,9 +112,9 @@ def _evident_port(container: Json) -> int | str | None:
 
 def _usable(container: Json, port: int | str | None) -> int | str:
     if port is None:
-        raise _CannotError("its port is not evident; set readiness-port")
+        raise _CannotError("its port is not evident", "set readiness-port")
     if isinstance(port, str) and not _declares(container, port):
-        raise _CannotError(f"it has no port named {quoted(port)}; set readiness-port to one that it has")
+        raise _CannotError(f"it has no port named {quoted(port)}", "set readiness-port to one that it has")
     return port
 
 

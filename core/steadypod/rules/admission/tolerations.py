@@ -28,7 +28,7 @@ def apply(draft: Draft, context: Context) -> None:
         return
     exclusive = context.exclusive_because(draft.pod) if seconds is None else None
     if exclusive:
-        draft.skip(RULE, f"a second copy may not be safe, as {exclusive}; set failover-seconds if it is")
+        draft.skip(RULE, f"a second copy may not be safe, as {exclusive}", "set failover-seconds if it is")
     if seconds is None:
         # A pod can become exclusive after it was given 30 s, and then gets its five minutes back.
         seconds = KUBERNETES_SECONDS if exclusive else DEFAULT_SECONDS

@@ -20,19 +20,21 @@ def apply(draft: Draft, context: Context) -> None:
         return
     probed = [each for each in app_containers(draft) if draft.get(each.at("readinessProbe"))]
     if not probed:
-        draft.skip(RULE, "no container has a readiness probe; set readiness-path to add one", asked=True)
+        draft.skip(RULE, "no container has a readiness probe", "set readiness-path to add one", asked=True)
     for container in probed:
         field, name = container.at("readinessProbe"), quoted(container.holder["name"])
         probe = draft.get(field)
         if seconds_to_unready(probe) <= limit:
             continue
         if is_rewritten(draft, field):
-            draft.skip(RULE, f"a mesh has rewritten the probe of {name}; time it in the manifest", asked=True)
+            draft.skip(
+                RULE, f"a mesh has rewritten the probe of {name}", "time it in the manifest", asked=True
+            )
             continue
         faster = _faster(probe, limit)
         seconds = seconds_to_unready(faster)
         if seconds > limit:
-            draft.skip(RULE, f"the probe of {name} needs {seconds} s; lower its timeoutSeconds", asked=True)
+            draft.skip(RULE, f"the probe of {name} needs {seconds} s", "lower its timeoutSeconds", asked=True)
         if seconds == seconds_to_unready(probe):
             continue
         reason = f"leaves its Service within {seconds} s of failing"

@@ -7,6 +7,7 @@ from steadypod.kube.exits import cause_of_death, died_at
 from steadypod.kube.objects import Json, annotations_of, dig, format_time, is_terminating, name_of, parse_time
 from steadypod.kube.pods import is_dead, some_names
 from steadypod.model.decisions import Delete, Patch, Plan
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.handover import record
 
@@ -52,9 +53,13 @@ def _delete(snapshot: Snapshot, plan: Plan, pods: list[Json], why: str) -> None:
     for cause, alike in by_cause.items():
         for start in range(0, len(alike), _NAMES_IN_AN_EVENT):
             batch = alike[start : start + _NAMES_IN_AN_EVENT]
-            message = f"Deleting dead pods {why}: {', '.join(map(name_of, batch))}. Cause: {cause}."
+            summary = f"Deleting dead pods {why} ({', '.join(map(name_of, batch))})"
             deletions = map(Delete, batch)
-            plan.add(snapshot.decide(RULE, "DeadPodDeleted", message, *deletions, announce_first=True))
+            plan.add(
+                snapshot.decide(
+                    RULE, Reason.DEAD_POD_DELETED, summary, *deletions, why=cause, announce_first=True
+                )
+            )
 
 
 def _wake_controller(snapshot: Snapshot, now: float, plan: Plan, deletable: int) -> None:
@@ -81,8 +86,8 @@ def _wake_controller(snapshot: Snapshot, now: float, plan: Plan, deletable: int)
         f"dead pods that cannot be deleted ({some_names(lasting)})" if lasting else "its many dead pods"
     )
     touch = Patch(revision, {"metadata": {"annotations": {marks.WOKEN: format_time(now)}}}, "status")
-    message = f"Waking the Deployment controller, so that the Recreate rollout need not wait for {blockers}."
-    plan.add(snapshot.decide(RULE, "RolloutWoken", message, touch))
+    summary = f"Waking the Deployment controller, so that the Recreate rollout need not wait for {blockers}"
+    plan.add(snapshot.decide(RULE, Reason.ROLLOUT_WOKEN, summary, touch))
 
 
 def _lingers(snapshot: Snapshot, pod: Json) -> bool:

@@ -2,7 +2,8 @@
 
 from steadypod.kube.objects import Json, dig, name_of, parse_time, uid_of
 from steadypod.kube.pods import claim_names, delete_command, is_dead
-from steadypod.model.decisions import Delete, Plan
+from steadypod.model.decisions import Delete, Plan, Why
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup.dead_pods import holds_up_recreate
 
@@ -24,16 +25,22 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
         if dig(pod, "metadata", "deletionGracePeriodSeconds") == 0:
             finalizers = ", ".join(dig(pod, "metadata", "finalizers") or ())
             if finalizers and not is_dead(pod) and (blocked := blocks(snapshot, pod)):
-                message = f"Pod {stuck}, and blocks {blocked}. Only its finalizers keep it: {finalizers}."
-                plan.add(snapshot.decide(RULE, "PodStuck", message, warning=True))
+                why = f"only its finalizers keep it ({finalizers})"
+                plan.add(
+                    snapshot.decide(RULE, Reason.POD_STUCK, f"Pod {stuck}, and blocks {blocked}", why=why)
+                )
         elif node.powered_off or snapshot.settings.force_delete:
             licence = "a taint says that the machine is off" if node.powered_off else "force-delete allows it"
-            message = f"Force-deleting a pod, as {licence}: {stuck}."
-            force = Delete(pod, force=True)
-            plan.add(snapshot.decide(RULE, "PodForceDeleted", message, force, topic=uid_of(pod)))
+            summary, force = f"Force-deleting a pod, since {stuck}", Delete(pod, force=True)
+            plan.add(
+                snapshot.decide(
+                    RULE, Reason.POD_FORCE_DELETED, summary, force, why=licence, topic=uid_of(pod)
+                )
+            )
         elif blocked := blocks(snapshot, pod):
-            message = f"Pod {stuck}, and blocks {blocked}. {advice(pod)}"
-            plan.add(snapshot.decide(RULE, "PodStuck", message, warning=True))
+            plan.add(
+                snapshot.decide(RULE, Reason.POD_STUCK, f"Pod {stuck}, and blocks {blocked}", why=advice(pod))
+            )
 
 
 def blocks(snapshot: Snapshot, pod: Json) -> str | None:
@@ -47,6 +54,6 @@ def blocks(snapshot: Snapshot, pod: Json) -> str | None:
     return None
 
 
-def advice(pod: Json) -> str:
+def advice(pod: Json) -> Why:
     command = f"{delete_command(pod)} --force --grace-period=0"
-    return f"It may still be running. Once you know that the machine is off, run: {command}"
+    return Why("it may still be running", "once you know that the machine is off, run", command)

@@ -4,6 +4,7 @@ from steadypod import marks
 from steadypod.kube.objects import Json, dig, name_of, uid_of
 from steadypod.kube.pods import is_live, is_ready, is_serving, node_name, ready_since, tolerates
 from steadypod.model.decisions import Plan
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.failover.silent_node import not_ready
 from steadypod.rules.handover import machine, moves, record
@@ -24,10 +25,8 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
         if record.is_released(pod):
             continue
         if why := obstacle(snapshot, pod) or _would_land_there_again(snapshot, pod):
-            message = (
-                f"Not replacing pod {name_of(pod)} early, though node {node_name(pod)} is silent: {why}."
-            )
-            plan.add(snapshot.decide(RULE, "FailoverSkipped", message, warning=True))
+            summary = f"Not replacing pod {name_of(pod)} early, though node {node_name(pod)} is silent"
+            plan.add(snapshot.decide(RULE, Reason.FAILOVER_SKIPPED, summary, why=why))
         elif (left := (snapshot.node_of(pod).replace_from or 0) - now) > 0:
             plan.look_again(left)
         else:
@@ -51,11 +50,13 @@ def _take_out_of_service(snapshot: Snapshot, pods: list[Json], now: float, plan:
         topic = f"{uid_of(pod)} {ready_since(pod)}"
         # Were the alarm false, the rest must be able to carry the load.
         if 2 * elsewhere >= max(size, 1):
-            message = f"Marking {about} not ready, so that it gets no traffic."
-            plan.add(snapshot.decide(RULE, "PodMarkedNotReady", message, not_ready(pod, now), topic=topic))
+            summary = f"Marking {about} not ready, so that it gets no traffic"
+            plan.add(
+                snapshot.decide(RULE, Reason.POD_MARKED_NOT_READY, summary, not_ready(pod, now), topic=topic)
+            )
         else:
-            message = f"Leaving {about} in service until half of the workload is ready on other nodes."
-            plan.add(snapshot.decide(RULE, "PodLeftInService", message, warning=True, topic=topic))
+            summary = f"Leaving {about} in service until half of the workload is ready on other nodes"
+            plan.add(snapshot.decide(RULE, Reason.POD_LEFT_IN_SERVICE, summary, topic=topic))
 
 
 def _would_land_there_again(snapshot: Snapshot, pod: Json) -> str | None:

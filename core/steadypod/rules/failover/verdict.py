@@ -6,11 +6,12 @@ from enum import StrEnum
 _RENEWALS_PER_LEASE = 4
 _KUBELET_JITTER = 1.04
 _DELIVERY_SECONDS = 0.1
+_HICCUP_SECONDS = 5
 _MOST_SILENT_SHARE = 1 / 5
 
 
 class NodeState(StrEnum):
-    ALIVE = "speaking"
+    ALIVE = "alive"
     """The node has renewed its lease."""
     SILENT = "silent"
     UNSURE = "unsure"
@@ -38,7 +39,17 @@ def allowed_gap(lease_duration_seconds: float) -> float:
     return lease_duration_seconds / _RENEWALS_PER_LEASE * _KUBELET_JITTER + _DELIVERY_SECONDS
 
 
-def is_widespread(silent_nodes: float, all_nodes: int) -> bool:
+def before_probing(overdue_nodes: int, all_nodes: int) -> NodeState | None:
+    """When the API server is down every lease is overdue, which is no reason to probe every node."""
+    return NodeState.WIDESPREAD if _is_widespread(overdue_nodes, all_nodes) else None
+
+
+def after_probing(*, answers: bool, overdue_seconds: float) -> NodeState | None:
+    """A slow watch makes many leases late at once, and reading each of them would only slow it further."""
+    return NodeState.UNSURE if answers and overdue_seconds < _HICCUP_SECONDS else None
+
+
+def _is_widespread(silent_nodes: float, all_nodes: int) -> bool:
     return silent_nodes > 1 and silent_nodes > all_nodes * _MOST_SILENT_SHARE
 
 
@@ -49,6 +60,6 @@ def judge(evidence: Evidence) -> NodeState:
         return NodeState.UNSURE
     # Nodes that failed together go overdue up to a lease interval apart, but stop answering at once.
     unanswered = 1 + (evidence.all_nodes - 1) * evidence.peers_unanswered / evidence.peers_asked
-    if is_widespread(max(unanswered, evidence.overdue_nodes), evidence.all_nodes):
+    if _is_widespread(max(unanswered, evidence.overdue_nodes), evidence.all_nodes):
         return NodeState.WIDESPREAD
     return NodeState.SILENT

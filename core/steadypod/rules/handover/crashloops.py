@@ -3,7 +3,8 @@
 from steadypod.kube.exits import last_exits
 from steadypod.kube.objects import Json, controller_uid, dig, name_of
 from steadypod.kube.pods import container_statuses, is_ready, node_name, ready_since
-from steadypod.model.decisions import Plan
+from steadypod.model.decisions import Plan, Why
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.handover import machine, moves, record
 from steadypod.rules.handover.obstacles import obstacle
@@ -43,10 +44,10 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
         revision = [each for each in snapshot.live_pods if controller_uid(each) == controller_uid(pod)]
         why = obstacle(snapshot, pod)
         if not why and 2 * sum(_is_steady(each, now) for each in revision) < len(revision):
-            why = "too few pods of its revision run steadily, so a new one would crash too"
+            why = Why("too few pods of its revision run steadily, so a new one would crash too")
         if why:
-            message = f"Not moving crash-looping pod {name_of(pod)}: {why}."
-            plan.add(snapshot.decide(RULE, "CrashLoopNotMoved", message, warning=True, topic=why))
+            summary = f"Not moving crash-looping pod {name_of(pod)}"
+            plan.add(snapshot.decide(RULE, Reason.CRASH_LOOP_NOT_MOVED, summary, why=why, topic=why.cause))
             continue
         because = f"it crash-loops alone on node {node_name(pod)}: {'; '.join(last_exits(pod)[:3])}"
         handover = moves.begin(snapshot, pod, Cause.CRASH_LOOP, now, COOL_DOWN_SECONDS)

@@ -16,7 +16,8 @@ from steadypod.kube.objects import (
 )
 from steadypod.kube.pods import is_live, is_serving, node_name
 from steadypod.kube.selectors import selects
-from steadypod.model.decisions import Decision
+from steadypod.model.decisions import Decision, Why, decide
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.handover import moves, record
 from steadypod.rules.handover.machine import LAST_RETRY_SECONDS, STAMP_SECONDS
@@ -42,7 +43,7 @@ class EvictionAnswer(StrEnum):
 
 
 class EvictionReview(NamedTuple):
-    outcome: EvictionAnswer
+    answer: EvictionAnswer
     decision: Decision | None = None
 
 
@@ -57,40 +58,39 @@ def review(snapshot: Snapshot, pod: Json, now: float) -> EvictionReview:
 
     risk = _risk(snapshot, pod, now)
     if why := obstacle(snapshot, pod) or _refusal(snapshot, pod):
-        message = f"Leaving the eviction of pod {name_of(pod)} to Kubernetes: {why}."
-        return EvictionReview(
-            EvictionAnswer.EXEMPT, snapshot.decide(RULE, "EvictionNotHeld", message) if risk else None
-        )
+        summary = f"Leaving the eviction of pod {name_of(pod)} to Kubernetes"
+        note = snapshot.decide(RULE, Reason.EVICTION_NOT_HELD, summary, why=why)
+        return EvictionReview(EvictionAnswer.EXEMPT, note if risk else None)
     if settings.dry_run:
-        message = f"Dry run: the eviction of pod {name_of(pod)} would be held, as {risk}."
-        return EvictionReview(
-            EvictionAnswer.EXEMPT, snapshot.decide(RULE, "DryRun", message) if risk else None
-        )
+        summary = f"Dry run: the eviction of pod {name_of(pod)} would be held"
+        note = snapshot.decide(RULE, Reason.DRY_RUN, summary, why=risk or "")
+        return EvictionReview(EvictionAnswer.EXEMPT, note if risk else None)
 
     handover = record.read(pod)
     if handover is None or _needs_stamp(handover, now) or _must_try_again(snapshot, pod, handover):
         # Stamping before looking at the siblings means that two evictions cannot count on each other.
         stamp = moves.mark(pod, _new_attempt(snapshot, pod, handover, now))
-        message = f"Stamping pod {name_of(pod)}, whose eviction is under review."
+        summary = f"Stamping pod {name_of(pod)}, whose eviction is under review"
         return EvictionReview(
-            EvictionAnswer.STAMP_FIRST, Decision(RULE, "PodStamped", message, None, (stamp,))
+            EvictionAnswer.STAMP_FIRST, decide(RULE, Reason.POD_STAMPED, summary, None, stamp)
         )
     if risk is None:
         return EvictionReview(EvictionAnswer.SAFE)
     if handover.stage is Stage.SPENT:
-        why = "it was not replaced in time; check that the operator is running and that new pods get ready"
-        return _let_go(snapshot, pod, handover, now, why)
+        fix = "check that the operator is running and that new pods get ready"
+        return _let_go(snapshot, pod, handover, now, Why("it was not replaced in time", fix))
     if why := _gives_up(snapshot, pod, handover, now):
         return _let_go(snapshot, pod, handover, now, why)
 
-    message = (
-        f"Holding the eviction of pod {name_of(pod)} until its replacement is ready, as {risk}. "
-        f"The hold ends within {settings.surge_timeout_seconds} s."
+    summary = (
+        f"Holding the eviction of pod {name_of(pod)} until its replacement is ready, "
+        f"for at most {settings.surge_timeout_seconds} s"
     )
     hold = [moves.mark(pod, handover.at(Stage.HELD))] if handover.stage is Stage.STAMPED else []
     topic = f"{handover.pod} {handover.since}"
     return EvictionReview(
-        EvictionAnswer.HELD, snapshot.decide(RULE, "EvictionHeld", message, *hold, topic=topic)
+        EvictionAnswer.HELD,
+        snapshot.decide(RULE, Reason.EVICTION_HELD, summary, *hold, why=risk, topic=topic),
     )
 
 
@@ -170,14 +170,14 @@ def forbids_every_eviction(budget: Json, replicas: int = 0) -> bool:
     return least == "100%" or dig(budget, "spec", "maxUnavailable") in (0, "0%")
 
 
-def _gives_up(snapshot: Snapshot, pod: Json, handover: Handover, now: float) -> str | None:
+def _gives_up(snapshot: Snapshot, pod: Json, handover: Handover, now: float) -> Why | None:
     timeout = snapshot.settings.surge_timeout_seconds
     # The upper bound keeps a forged deadline from holding a drain.
     if not now < handover.deadline <= now + timeout + _CLOCK_SKEW_SECONDS:
         if handover.stage is Stage.RELEASED:
-            return f"its replacement was not ready within {timeout} s (surge-timeout-seconds)"
-        return f"no replacement was started within {timeout} s; check that the operator is running"
-    return _futility(snapshot, pod)
+            return Why(f"its replacement was not ready within {timeout} s (surge-timeout-seconds)")
+        return Why(f"no replacement was started within {timeout} s", "check that the operator is running")
+    return Why(futile) if (futile := _futility(snapshot, pod)) else None
 
 
 def _futility(snapshot: Snapshot, pod: Json) -> str | None:
@@ -208,13 +208,13 @@ def _is_in_the_way(snapshot: Snapshot, pod: Json, pending: Json) -> bool:
     return (repels and "anti-affinity" in complaint) or (node_stays and "free ports" in complaint)
 
 
-def _let_go(snapshot: Snapshot, pod: Json, handover: Handover, now: float, why: str) -> EvictionReview:
+def _let_go(snapshot: Snapshot, pod: Json, handover: Handover, now: float, why: Why) -> EvictionReview:
     # Ending the attempt on the pod keeps a later retry from being held again.
     ends_early = handover.under_way and handover.deadline > now
     ended = handover.model_copy(update={"deadline": now})
     if handover.stage is Stage.STAMPED:
         ended = ended.at(Stage.HELD)
     writes = [moves.mark(pod, ended)] if ends_early or handover.stage is Stage.STAMPED else []
-    message = f"Letting the eviction of pod {name_of(pod)} go ahead, as {why}."
-    decision = snapshot.decide(RULE, "EvictionLetGo", message, *writes, warning=True, topic=handover.pod)
+    summary = f"Letting the eviction of pod {name_of(pod)} go ahead"
+    decision = snapshot.decide(RULE, Reason.EVICTION_LET_GO, summary, *writes, why=why, topic=handover.pod)
     return EvictionReview(EvictionAnswer.LET_GO, decision)

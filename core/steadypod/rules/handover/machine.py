@@ -1,4 +1,13 @@
-"""The next move for each pod whose handover is under way."""
+"""The next move for each pod whose handover is under way.
+
+A handover makes a ReplicaSet start a replacement while the old pod keeps serving. One patch releases the
+pod: its Deployment becomes its controller, so the ReplicaSet is one short, while Services, budgets and the
+garbage collector still see the pod. It ends with one more write: the pod is removed, or handed back.
+
+All state is on the pod, and each pass decides from the snapshot alone, so any process can be killed between
+two writes. Every write names the version of the pod that was read. If the webhook or a kubelet has changed
+the pod meanwhile, the write fails and the pass starts again.
+"""
 
 from steadypod import marks
 from steadypod.kube.exits import cause_of_death
@@ -14,7 +23,8 @@ from steadypod.kube.objects import (
 )
 from steadypod.kube.pods import is_dead, is_live, is_ready, is_serving, ready_since
 from steadypod.kube.selectors import selects
-from steadypod.model.decisions import Decision, Delete, Evict, Patch, Plan, Subject, Write
+from steadypod.model.decisions import Decision, Delete, Evict, Patch, Plan, Subject, Why, Write, decide
+from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.model.workloads import selector_of
 from steadypod.rules.handover import moves, record
@@ -46,14 +56,14 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
             if decision := _after_release(snapshot, pod, handover, now, plan):
                 plan.add(decision)
         elif is_dead(pod):  # Its ReplicaSet replaces it unaided.
-            plan.add(_bookkeeping("StampCleared", pod, None))
+            plan.add(_bookkeeping(Reason.STAMP_CLEARED, pod, None))
         elif handover is None or handover.stage is not Stage.HELD:
             if handover is None or abs(now - handover.since) >= STAMP_SECONDS:
-                plan.add(_bookkeeping("StampCleared", pod, None))
+                plan.add(_bookkeeping(Reason.STAMP_CLEARED, pod, None))
         elif now >= handover.deadline or not snapshot.settings.surge or obstacle(snapshot, pod):
-            plan.add(_bookkeeping("HoldEnded", pod, handover.at(Stage.SPENT)))
+            plan.add(_bookkeeping(Reason.HOLD_ENDED, pod, handover.at(Stage.SPENT)))
         elif _cause_has_passed(snapshot, pod, handover, now):
-            plan.add(_bookkeeping("HoldEnded", pod, handover.at(Stage.UNDONE)))
+            plan.add(_bookkeeping(Reason.HOLD_ENDED, pod, handover.at(Stage.UNDONE)))
         elif surge_room > 0:
             surge_room -= 1
             plan.add(start(snapshot, pod, handover, "it is being evicted"))
@@ -61,10 +71,10 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
 
 
 def start(snapshot: Snapshot, pod: Json, handover: Handover, because: str) -> Decision:
-    message = f"Starting a replacement for pod {name_of(pod)}, as {because}."
+    summary = f"Starting a replacement for pod {name_of(pod)}"
     release = moves.release(snapshot, pod, handover)
     return snapshot.decide(
-        RULE, "HandoverStarted", message, release, topic=f"{handover.pod} {handover.since}"
+        RULE, Reason.HANDOVER_STARTED, summary, release, why=because, topic=f"{handover.pod} {handover.since}"
     )
 
 
@@ -89,9 +99,9 @@ def is_stray(pod: Json, deployment: Json | None, now: float) -> bool:
 
 
 def abandon(pod: Json) -> Decision:
-    """Let go of a marked pod that someone has relabelled, or orphaned from its Deployment."""
-    message = f"Removing the handover marks from pod {name_of(pod)}, which has left its Deployment."
-    return Decision(RULE, "HandoverAbandoned", message, Subject.of(pod), (moves.disown(pod),))
+    """Let go of a marked pod that someone has relabelled, or orphaned from its Deployment"""
+    summary = f"Removing the handover marks from pod {name_of(pod)}, which has left its Deployment"
+    return decide(RULE, Reason.HANDOVER_ABANDONED, summary, Subject.of(pod), moves.disown(pod))
 
 
 def capacity(snapshot: Snapshot, now: float) -> int:
@@ -139,8 +149,8 @@ def _after_release(
     snapshot: Snapshot, pod: Json, handover: Handover | None, now: float, plan: Plan
 ) -> Decision | None:
     def finish(write: Write, because: str) -> Decision:
-        message = f"Removing pod {name_of(pod)}, as {because}."
-        return snapshot.decide(RULE, "HandoverFinished", message, write, topic=uid_of(pod))
+        summary = f"Removing pod {name_of(pod)}"
+        return snapshot.decide(RULE, Reason.HANDOVER_FINISHED, summary, write, why=because, topic=uid_of(pod))
 
     workload = snapshot.workload
     if is_dead(pod):
@@ -157,22 +167,23 @@ def _after_release(
     if handover and _cause_has_passed(snapshot, pod, handover, now):
         replica_set = _replica_set(snapshot, pod)
         if is_ready(pod) and replica_set and _is_short(snapshot, replica_set, plan):
-            message = (
-                f"Returning pod {name_of(pod)} to its ReplicaSet, as the cause has passed ({handover.cause})."
-            )
+            summary = f"Handing pod {name_of(pod)} back to its ReplicaSet"
+            why = f"the cause ({handover.cause}) has passed"
             undo = moves.hand_back(pod, replica_set, _after_undo(handover, now))
             return snapshot.decide(
-                RULE, "HandoverUndone", message, undo, topic=f"{handover.pod} {handover.since}"
+                RULE, Reason.HANDOVER_UNDONE, summary, undo, why=why, topic=f"{handover.pod} {handover.since}"
             )
     if not overdue:
         return None
     if handover and handover.cause is Cause.CRASH_LOOP and not is_ready(pod):
         return finish(Delete(pod), "it still crashes, although its replacement is not ready either")
-    message = (
+    summary = (
         f"Pod {name_of(pod)} is still waiting for its replacement, and stays until the Deployment has "
-        f"{workload.replicas} available without it. Find out why the new pod is not ready."
+        f"{workload.replicas} available without it"
     )
-    return snapshot.decide(RULE, "HandoverOverdue", message, warning=True)
+    return snapshot.decide(
+        RULE, Reason.HANDOVER_OVERDUE, summary, why=Why(fix="find out why the new pod is not ready")
+    )
 
 
 def _cause_has_passed(snapshot: Snapshot, pod: Json, handover: Handover, now: float) -> bool:
@@ -197,22 +208,22 @@ def _after_undo(handover: Handover, now: float) -> Handover | None:
 
 def _settle(snapshot: Snapshot, pod: Json, now: float, because: str) -> Decision:
     if is_terminating(pod) or not record.is_released(pod):
-        return _return_if_stopping(snapshot, pod) or _bookkeeping("StampCleared", pod, None)
+        return _return_if_stopping(snapshot, pod) or _bookkeeping(Reason.STAMP_CLEARED, pod, None)
     replica_set = _replica_set(snapshot, pod)
     is_wanted_back = replica_set is not None and dig(replica_set, "spec", "replicas")
     workload = snapshot.workload
     if is_serving(pod) and not (
         is_wanted_back or workload.recreate or not workload.replicas or capacity(snapshot, now)
     ):
-        message = (
-            f"Pod {name_of(pod)} is the only one that serves, and its ReplicaSet would delete it. "
-            "Its handover ends once another pod is ready. Find out why none is."
+        summary = f"The handover of pod {name_of(pod)} ends only once another pod is ready"
+        why = Why(
+            "it is the only one that serves, and its ReplicaSet would delete it", "find out why none is"
         )
-        return snapshot.decide(RULE, "HandoverOverdue", message, warning=True)
+        return snapshot.decide(RULE, Reason.HANDOVER_OVERDUE, summary, why=why)
     # The ReplicaSet drops its least ready pod, so it keeps whichever of the two serves.
     write = moves.hand_back(pod, replica_set, None) if replica_set else Delete(pod)
     return snapshot.decide(
-        RULE, "HandoverSettled", f"Ending the handover of {name_of(pod)}, as {because}.", write
+        RULE, Reason.HANDOVER_SETTLED, f"Ending the handover of {name_of(pod)}", write, why=because
     )
 
 
@@ -220,8 +231,8 @@ def _return_if_stopping(snapshot: Snapshot, pod: Json) -> Decision | None:
     """It may run on for long, as on a node that is cut off. Recreate waits only for a ReplicaSet's pods."""
     if not (is_terminating(pod) and record.is_released(pod) and (replica_set := _replica_set(snapshot, pod))):
         return None
-    message = f"Returning stopping pod {name_of(pod)} to its ReplicaSet."
-    return Decision(RULE, "StoppingPodReturned", message, None, (moves.hand_back(pod, replica_set, None),))
+    summary = f"Handing stopping pod {name_of(pod)} back to its ReplicaSet"
+    return decide(RULE, Reason.STOPPING_POD_RETURNED, summary, None, moves.hand_back(pod, replica_set, None))
 
 
 def _replica_set(snapshot: Snapshot, pod: Json) -> Json | None:
@@ -230,6 +241,6 @@ def _replica_set(snapshot: Snapshot, pod: Json) -> Json | None:
     return next((each for each in revisions if wanted and labels_of(each).get(HASH_LABEL) == wanted), None)
 
 
-def _bookkeeping(reason: str, pod: Json, handover: Handover | None) -> Decision:
-    message = f"Removing the label {marks.HANDOVER} from pod {name_of(pod)}."
-    return Decision(RULE, reason, message, None, (moves.mark(pod, handover),))
+def _bookkeeping(reason: Reason, pod: Json, handover: Handover | None) -> Decision:
+    summary = f"Removing the label {marks.HANDOVER} from pod {name_of(pod)}"
+    return decide(RULE, reason, summary, None, moves.mark(pod, handover))

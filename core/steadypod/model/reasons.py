@@ -1,0 +1,151 @@
+"""Every reason that a decision can have. docs/events.md is generated from this."""
+
+from enum import StrEnum
+from typing import Self
+
+_NORMAL, _WARNING = False, True
+
+
+class Reason(StrEnum):
+    """The value is the Event's reason, and a metric label."""
+
+    warning: bool
+    posted_on: str
+    meaning: str
+
+    def __new__(cls, value: str, warning: bool, posted_on: str, meaning: str) -> Self:
+        reason = str.__new__(cls, value)
+        reason._value_, reason.warning, reason.posted_on, reason.meaning = value, warning, posted_on, meaning
+        return reason
+
+    BAD_SETTING = "BadSetting", _WARNING, "workload", "An annotation was ignored. The message gives the fix"
+    DRY_RUN = "DryRun", _NORMAL, "workload", "What steadypod would have done"
+    PODS_UNPROTECTED = (
+        "PodsUnprotected",
+        _WARNING,
+        "workload",
+        "Some pods are older than the settings, or were created while the webhook was down",
+    )
+    PROTECTION_SKIPPED = (
+        "ProtectionSkipped",
+        _WARNING,
+        "workload",
+        "A protection that you asked for cannot be applied",
+    )
+    TOLERATIONS_SET = (
+        "TolerationsSet",
+        _NORMAL,
+        "workload",
+        "The node failure tolerations of running pods were changed",
+    )
+    EVICTION_HELD = "EvictionHeld", _NORMAL, "workload", "An eviction waits for a replacement"
+    EVICTION_NOT_HELD = (
+        "EvictionNotHeld",
+        _NORMAL,
+        "workload",
+        "An eviction that may drop requests was left to Kubernetes",
+    )
+    EVICTION_LET_GO = "EvictionLetGo", _WARNING, "workload", "A hold ended with no replacement available"
+    HANDOVER_STARTED = (
+        "HandoverStarted",
+        _NORMAL,
+        "workload",
+        "A pod was released from its ReplicaSet, which starts the replacement",
+    )
+    HANDOVER_FINISHED = "HandoverFinished", _NORMAL, "workload", "The released pod is being removed"
+    HANDOVER_UNDONE = (
+        "HandoverUndone",
+        _NORMAL,
+        "workload",
+        "The released pod was handed back to its ReplicaSet",
+    )
+    HANDOVER_OVERDUE = (
+        "HandoverOverdue",
+        _WARNING,
+        "workload",
+        "The replacement is late, and the released pod stays",
+    )
+    HANDOVER_SETTLED = "HandoverSettled", _NORMAL, "workload", "A pause or an opt-out ended a handover"
+    HANDOVER_ABANDONED = (
+        "HandoverAbandoned",
+        _NORMAL,
+        "pod",
+        "Someone took the pod out of its Deployment during a handover",
+    )
+    CRASH_LOOP_NOT_MOVED = "CrashLoopNotMoved", _WARNING, "workload", "Why a crashing pod stays where it is"
+    NODE_SILENT = "NodeSilent", _WARNING, "node", "The taint `steadypod.dev/silent` was set"
+    TAINT_LIFTED = "TaintLifted", _NORMAL, "node", "That taint was removed"
+    OWN_PODS_MARKED_NOT_READY = (
+        "OwnPodsMarkedNotReady",
+        _WARNING,
+        "node",
+        "steadypod's own pods on a silent node were marked not ready",
+    )
+    WEBHOOK_RECONNECTED = (
+        "WebhookReconnected",
+        _WARNING,
+        "node",
+        "The API server was made to drop its connections to a webhook replica there",
+    )
+    FAST_FAILOVER_OFF = "FastFailoverOff", _WARNING, "node", "The operator cannot reach the kubelet port"
+    MANY_NODES_SILENT = (
+        "ManyNodesSilent",
+        _WARNING,
+        "node",
+        "Too many nodes are silent for the operator to act",
+    )
+    POD_MARKED_NOT_READY = (
+        "PodMarkedNotReady",
+        _NORMAL,
+        "workload",
+        "A pod on a silent node was taken out of its Services",
+    )
+    POD_LEFT_IN_SERVICE = (
+        "PodLeftInService",
+        _WARNING,
+        "workload",
+        "It was not, because too few pods are ready on other nodes",
+    )
+    FAILOVER_SKIPPED = (
+        "FailoverSkipped",
+        _WARNING,
+        "workload",
+        "Why a pod on a silent node is not replaced early",
+    )
+    DEAD_POD_DELETED = (
+        "DeadPodDeleted",
+        _NORMAL,
+        "workload",
+        "A dead pod was deleted. The message keeps its cause",
+    )
+    ROLLOUT_WOKEN = (
+        "RolloutWoken",
+        _NORMAL,
+        "workload",
+        "A Recreate rollout was freed from waiting for dead pods",
+    )
+    POD_STUCK = (
+        "PodStuck",
+        _WARNING,
+        "workload",
+        "A pod is Terminating on a failed node, and blocks something",
+    )
+    POD_FORCE_DELETED = "PodForceDeleted", _NORMAL, "workload", "It was force-deleted, with proof or consent"
+    WRITE_FAILED = "WriteFailed", _WARNING, "any", "The API server refused a write, which will be tried again"
+    REGISTRATION_MENDED = (
+        "RegistrationMended",
+        _NORMAL,
+        "webhook configuration",
+        "Its `caBundle` or its secret path was set",
+    )
+    CERTIFICATE_ISSUED = "CertificateIssued", _NORMAL, "none", "The webhook has a new certificate"
+    PAUSED = "Paused", _NORMAL, "none", "`steadypod settle` paused steadypod"
+    POD_STAMPED = "PodStamped", _NORMAL, "none", "A pod was marked while its eviction is reviewed"
+    STAMP_CLEARED = "StampCleared", _NORMAL, "none", "That mark was removed"
+    HOLD_ENDED = "HoldEnded", _NORMAL, "none", "A held pod was not released, and its hold is over"
+    STOPPING_POD_RETURNED = (
+        "StoppingPodReturned",
+        _NORMAL,
+        "none",
+        "A released pod is terminating, and was handed back",
+    )
