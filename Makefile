@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: test lint format generate demo bench venv
+.PHONY: test lint format generate demo bench twins venv
 
 test: lint  ## Lint, types and every test that this machine can run. ARGS go to pytest.
 	$(BIN)/python -m lab.suite $(ARGS)
@@ -15,7 +15,7 @@ format: venv
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-generate demo bench: venv
+generate demo bench twins: venv
 	$(BIN)/python -m lab.$@ $(ARGS)
 
 venv:

@@ -10,6 +10,7 @@ from lab.api import Api, Object
 from lab.images import Image
 from lab.shell import Arg, LabError
 from lab.wait import wait_for
+from lab.workloads import is_ready
 
 NODES = ("n1", "n2", "n3")
 CONTROL_PLANE = "control-plane"
@@ -148,6 +149,9 @@ class Cluster(ABC):
             self.start_kubelet(node)
             self.api.patch("Node", node, {"spec": {"unschedulable": None}})
         self.wait_until_healthy()
+
+    def wait_until_ready(self) -> None:
+        wait_for(lambda: all(is_ready(self.api.get("Node", name)) for name in NODES), 120, "Ready nodes")
 
     def wait_until_healthy(self, timeout: float = 120) -> None:
         """Wait until every node is Ready and has no taint."""

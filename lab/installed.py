@@ -11,6 +11,11 @@ from lab.wait import wait_for
 from lab.workloads import is_ready, is_terminating, name_of, wait_for_rollout
 
 PARTS = ("operator", "webhook")
+REGISTRATIONS = (
+    ("MutatingWebhookConfiguration", "00-steadypod"),
+    ("ValidatingWebhookConfiguration", "steadypod"),
+    ("MutatingWebhookConfiguration", "zzzz-steadypod"),
+)
 HANDOVER = "steadypod.dev/handover"
 SILENT = "steadypod.dev/silent"
 
@@ -40,6 +45,9 @@ def wait_until_on_guard(api: Api, *, probing: bool = True) -> None:
     def on_guard() -> bool:
         for part in PARTS:
             assert [is_ready(pod) for pod in own_pods(api, part)] == [True, True], f"{part} is not ready"
+            assert len({pod["spec"]["nodeName"] for pod in own_pods(api, part)}) == 2, (
+                f"{part} is on one node"
+            )
         operators = own_pods(api, "operator")
         for pod in operators:
             probed, overdue = (metric(api, pod, "steadypod_nodes", state=s) for s in ("probed", "overdue"))

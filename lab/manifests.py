@@ -123,6 +123,21 @@ def budget(name: str, **spec: object) -> Object:
     )
 
 
+def quota(pods: int) -> Object:
+    return _object("v1", "ResourceQuota", "pods", spec={"hard": {"pods": pods}})
+
+
+def single_writer_claim(name: str, volume: str) -> list[Object]:
+    """A claim, and the volume that it is bound to. Every node can mount that, as with a network disk."""
+    access = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+    disk = {"capacity": {"storage": "1Mi"}, "hostPath": {"path": f"/tmp/{volume}"}}
+    request = {"resources": {"requests": {"storage": "1Mi"}}, "volumeName": volume}
+    return [
+        _object("v1", "PersistentVolume", volume, spec=access | disk),
+        _object("v1", "PersistentVolumeClaim", name, spec=access | request),
+    ]
+
+
 def custom_kind(kind: str) -> Object:
     """A definition that lets a cluster store DeploymentConfigs or Rollouts, though nothing acts on them."""
     group, version = API_VERSIONS[kind].split("/")

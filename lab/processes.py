@@ -35,6 +35,10 @@ class Process:
     def url(self) -> str:
         return f"https://{LOOPBACK}:{self.port}"
 
+    def route(self, name: str) -> str:
+        """The URL at which the API server would call one of the webhook's routes."""
+        return f"{self.url}/{name}"
+
     def client(self, timeout: float = 10) -> httpx.Client:
         tls = ssl.create_default_context(cafile=self.directory / "ca.crt")
         return httpx.Client(base_url=self.url, verify=tls, trust_env=False, timeout=timeout)
@@ -82,7 +86,9 @@ def running(
 
 
 @contextmanager
-def registered(api: Api, name: str, url: str, ca: Path, resource: str = "pods") -> Iterator[None]:
+def registered(
+    api: Api, name: str, url: str, ca: Path, resource: str = "pods", only_if: str = "true"
+) -> Iterator[None]:
     """Send the new pods of `api`'s namespace to a mutating webhook. It takes effect a moment later."""
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": [resource], "operations": ["CREATE"]}
     webhook = {
@@ -91,6 +97,7 @@ def registered(api: Api, name: str, url: str, ca: Path, resource: str = "pods") 
         "clientConfig": {"url": url, "caBundle": base64.b64encode(ca.read_bytes()).decode()},
         "rules": [rule],
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": api.namespace}},
+        "matchConditions": [{"name": "only-if", "expression": only_if}],
         "failurePolicy": "Ignore",
         "timeoutSeconds": 2,
         "reinvocationPolicy": "IfNeeded",

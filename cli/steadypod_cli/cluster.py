@@ -41,6 +41,7 @@ _SURROUNDINGS = (
     "Route",
     "NetworkPolicy",
     "PersistentVolumeClaim",
+    "ResourceQuota",
 )
 
 

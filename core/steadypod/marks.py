@@ -14,4 +14,10 @@ WOKEN = f"{PREFIX}woken"
 SILENT = f"{PREFIX}silent"
 """Taint on a silent node. Its value is the Unix time from which replacement pods may be started."""
 
+NOT_READY_REASON = "NodeSilent"
+"""Reason of the Ready condition of a pod that was marked not ready because its node is silent."""
+
+UNBUDGETED = f"{PREFIX}unbudgeted"
+"""Label on one of steadypod's own pods, which takes it out of its disruption budget."""
+
 ANNOTATIONS = frozenset({APPLIED, HANDOVER, WOKEN})

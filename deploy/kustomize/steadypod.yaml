@@ -31,6 +31,9 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
+    # The operator sets this label when the other replica has nowhere to go, as when every node is drained.
+    matchExpressions:
+      - {key: steadypod.dev/unbudgeted, operator: DoesNotExist}
     matchLabels:
       app.kubernetes.io/name: steadypod
       app.kubernetes.io/component: operator
@@ -48,6 +51,9 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
+    # The operator sets this label when the other replica has nowhere to go, as when every node is drained.
+    matchExpressions:
+      - {key: steadypod.dev/unbudgeted, operator: DoesNotExist}
     matchLabels:
       app.kubernetes.io/name: steadypod
       app.kubernetes.io/component: webhook
@@ -114,7 +120,7 @@ rules:
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [00-steadypod]
+    resourceNames: [00-steadypod, zzzz-steadypod]
     verbs: [get, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
@@ -301,6 +307,8 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations:
+        # Only the operator lifts this taint, so it must never keep the operator out.
+        - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
         - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
       # The replicas must not share a node, as losing it is what they are there for.
@@ -388,6 +396,8 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations:
+        # Only the operator lifts this taint, so it must never keep the operator out.
+        - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
         - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
       # The replicas must not share a node, as losing it is what they are there for.
@@ -473,6 +483,31 @@ webhooks:
 ---
 # Source: steadypod/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  # A load balancer's gate is injected after the first webhook. Only one that comes last can lengthen the
+  # sleep for it, and still be called again if a policy then caps the grace period.
+  name: zzzz-steadypod
+  labels:
+    app.kubernetes.io/name: steadypod
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: gated-pods.steadypod.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: steadypod-webhook, namespace: "steadypod-system", path: /mutate-last}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    namespaceSelector: {"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-node-lease","kube-public","kube-system","steadypod-system"]}]}
+    matchConditions:
+      - {name: has-a-gate, expression: has(object.spec.readinessGates)}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    reinvocationPolicy: IfNeeded
+    sideEffects: None
+---
+# Source: steadypod/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: steadypod
@@ -532,7 +567,8 @@ spec:
       expression: request.kind.kind == "Node"
     - name: labels
       expression: >-
-        !variables.pod ? [] : ["steadypod.dev/handover"] + (variables.operator ? ["pod-template-hash"] : [])
+        !variables.pod ? [] : ["steadypod.dev/handover"] +
+        (variables.operator ? ["pod-template-hash", "steadypod.dev/unbudgeted"] : [])
     - name: annotations
       expression: >-
         ["steadypod.dev/handover", "steadypod.dev/woken"] + (variables.operator ? ["steadypod.dev/applied"] : [])
@@ -579,13 +615,15 @@ spec:
       expression: >-
         !variables.pod ||
         size(dyn(object).spec.?tolerations.orValue([])) == size(dyn(oldObject).spec.?tolerations.orValue([]))
-    - message: steadypod may change a pod's conditions only to mark it not ready
+    - message: steadypod may change a pod's conditions only to mark it not ready, or to undo that
       expression: >-
         !variables.pod ||
         dyn(object).status.?conditions.orValue([]).map(c, c.type) ==
         dyn(oldObject).status.?conditions.orValue([]).map(c, c.type) &&
         dyn(object).status.?conditions.orValue([]).all(c,
-        c.type == "Ready" && c.status == "False" || c in dyn(oldObject).status.conditions)
+        c in dyn(oldObject).status.conditions || c.type == "Ready" &&
+        dyn(oldObject).status.conditions.exists(old, old.type == "Ready" &&
+        (c.status == "False" && old.status == "True" || c.status == "True" && old.?reason.orValue("") == "NodeSilent")))
     - message: steadypod may change only a webhook's caBundle and eviction path
       expression: >-
         !request.kind.kind.endsWith("WebhookConfiguration") ||

@@ -31,6 +31,7 @@ def address(text: str) -> tuple[str, int]:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
+    add("--name", help="shown only in the list of processes, where copies can be counted")
     add("--host", default="0.0.0.0")
     add("--port", type=int, default=8080)
     add("--start-delay", type=float, default=0, help="seconds before it listens")

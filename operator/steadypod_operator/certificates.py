@@ -15,7 +15,7 @@ from steadypod.cluster.installation import WEBHOOK, Installation
 from steadypod.kube.objects import Json, Key, name_of
 from steadypod.model.decisions import Create, Decision, Patch, Subject, decide
 from steadypod.model.reasons import Reason
-from steadypod.rules import registration
+from steadypod.rules.installation import registration
 from steadypod_operator import pki
 
 EXPIRY = Gauge("steadypod_certificate_expiry_timestamp_seconds", "When the webhook's certificate expires.")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 import uvloop
 from prometheus_client import Gauge
@@ -15,7 +16,8 @@ from steadypod.cluster.election import Election
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, Installation
 from steadypod.kube.objects import Key
-from steadypod_operator import certificates, watches
+from steadypod.model.decisions import Plan
+from steadypod_operator import certificates, own_pods, watches
 from steadypod_operator.certificates import Certificates
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.queue import Lane, WorkQueue
@@ -62,6 +64,12 @@ class Operator:
         executor = Executor(api, OPERATOR, may_write=self._election.is_leader)
         self._certificates = Certificates(api, self._installation, executor, issue=options.issue_certificate)
         gauges = WorkloadGauges(lambda key: self._election.is_leader() and self._index.deserves_pass(key))
+        self._tend_own_pods = partial(own_pods.tend, api, self._installation, executor, self._monitor.nodes)
+
+        def note(key: Key, plan: Plan) -> None:
+            gauges.note(key, plan)
+            self._index.note(key, plan)
+
         self._reconcile = Reconciler(
             api,
             self._installation,
@@ -69,7 +77,7 @@ class Operator:
             self._monitor,
             self._enqueue,
             self._index.forget,
-            gauges.note,
+            note,
         )
         LEADER.set_function(self._election.is_leader)
         PAUSED.set_function(lambda: self._installation.config.paused)
@@ -79,7 +87,8 @@ class Operator:
         chores: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
             ("read the configuration", self._installation.refresh, installation.POLL_SECONDS),
             ("take part in the election", self._election.campaign, election.POLL_SECONDS),
-            ("tend the certificate", self._tend_certificate, certificates.POLL_SECONDS),
+            ("tend the certificate", self._when_leading(self._certificates.tend), certificates.POLL_SECONDS),
+            ("tend its own pods", self._when_leading(self._tend_own_pods), own_pods.POLL_SECONDS),
             ("watch the nodes' leases", self._watches.follow_leases, watches.RETRY_SECONDS),
             ("resync", self._periodic_resync, _RESYNC_SECONDS),
         ]
@@ -110,9 +119,12 @@ class Operator:
     async def _periodic_resync(self) -> None:
         self._resync()
 
-    async def _tend_certificate(self) -> None:
-        if self._election.is_leader():
-            await self._certificates.tend()
+    def _when_leading(self, chore: Callable[[], Awaitable[None]]) -> Callable[[], Awaitable[None]]:
+        async def if_leader() -> None:
+            if self._election.is_leader():
+                await chore()
+
+        return if_leader
 
     def _health(self) -> str | None:
         if stalled := self._watches.stalled():

@@ -13,8 +13,9 @@ from typing import NoReturn
 
 from prometheus_client import Counter, Gauge
 
+from steadypod.chores import log_failure
+from steadypod.cluster.api import ApiError
 from steadypod.kube.objects import Key
-from steadypod.telemetry import log
 
 RECONCILES = Counter("steadypod_reconciles", "Passes over one workload or node.", ["outcome"])
 DEPTH = Gauge("steadypod_queue_depth", "Workloads and nodes that wait for a pass.")
@@ -37,6 +38,14 @@ _RESYNC_PAUSE_SECONDS = 0.05
 
 Handler = Callable[[Key], Awaitable[float | None]]
 """Returns the seconds after which it wants the key again."""
+
+
+class WriteFailedError(ApiError):
+    """A pass that failed in part. What else it had to do in time is still due then."""
+
+    def __init__(self, again_in: float | None) -> None:
+        super().__init__(0, "a write failed")
+        self.again_in = again_in
 
 
 class WorkQueue:
@@ -81,10 +90,10 @@ class WorkQueue:
         except Exception as error:
             RECONCILES.labels("failed").inc()
             failures = self._failures[key] = min(self._failures.get(key, 0) + 1, 16)
-            log.warning(
-                "A pass failed, and will be retried.", extra={"object": key._asdict(), "error": repr(error)}
-            )
-            return min(_PAUSE_SECONDS * 2.0**failures, _LONGEST_RETRY_SECONDS)
+            log_failure("A pass failed, and will be retried.", error, key)
+            retry_in = min(_PAUSE_SECONDS * 2.0**failures, _LONGEST_RETRY_SECONDS)
+            wanted_in = error.again_in if isinstance(error, WriteFailedError) else None
+            return retry_in if wanted_in is None else min(retry_in, wanted_in)
         RECONCILES.labels("done").inc()
         self._failures.pop(key, None)
         return again_in

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from steadypod import marks, telemetry
+from steadypod.chores import log_failure
 from steadypod.cluster.api import Api, ApiError, NoClusterError
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, POLL_SECONDS, Installation
@@ -53,9 +54,7 @@ async def _settle(namespace: str) -> None:
                 try:
                     await reconcile(key)
                 except Exception as error:  # The others must still be settled.
-                    telemetry.log.warning(
-                        "Not settled yet.", extra={"object": key._asdict(), "error": repr(error)}
-                    )
+                    log_failure("Not settled yet.", error, key)
             await asyncio.sleep(1)
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from steadypod.cluster.installation import Installation
 from steadypod.kube.objects import Json, Key, annotations_of, key_of, labels_of, name_of
+from steadypod.model.decisions import Plan
 from steadypod.model.workloads import Workload, parent_of
 from steadypod.rules.handover import record
-from steadypod.settings.levels import Annotations, pick
+from steadypod.settings.levels import Annotations, Level, Resolved, pick
 from steadypod_operator.queue import Lane
 
 
@@ -25,6 +26,8 @@ class WorkloadIndex:
         self._namespaces: dict[str, Json] = {}
         self._workloads: dict[str, dict[Key, _Gist]] = defaultdict(dict)
         self.marked_pods: set[Key] = set()
+        self._given: set[Key] = set()
+        """Workloads that were seen opted in, and whose pods may have tolerations to give back."""
 
     def see_workload(self, obj: Json, event: str | None) -> None:
         """`event` is None for an object that was listed rather than changed."""
@@ -45,7 +48,7 @@ class WorkloadIndex:
         name = name_of(obj)
         if event == "DELETED":
             self._namespaces.pop(name, None)
-            self._workloads.pop(name, None)
+            self._given -= self._workloads.pop(name, {}).keys()
             return
         gist = {"metadata": {"labels": labels_of(obj), "annotations": dict(pick(annotations_of(obj)))}}
         if gist != self._namespaces.get(name):
@@ -65,7 +68,15 @@ class WorkloadIndex:
 
     def forget(self, key: Key) -> None:
         self.marked_pods.discard(key)
+        self._given.discard(key)
         self._workloads.get(key.namespace, {}).pop(key, None)
+
+    def note(self, key: Key, plan: Plan) -> None:
+        """A workload that has opted out gets passes until one finds nothing to undo."""
+        if not self._installation.config.paused and not any(each.writes for each in plan.decisions):
+            resolved = self._resolved(key)
+            if not (resolved and resolved.settings.enabled):
+                self._given.discard(key)
 
     def resync(self) -> None:
         for key in self.marked_pods:
@@ -75,16 +86,26 @@ class WorkloadIndex:
                 self._consider(key, Lane.RESYNC)
 
     def deserves_pass(self, key: Key) -> bool:
-        if (entry := self._workloads.get(key.namespace, {}).get(key)) is None:
-            return False
-        config = self._installation.config
-        inherited = config.namespace_level(self._namespaces.get(key.namespace))
-        resolved = config.resolve(entry.template, entry.workload, inherited)
+        resolved = self._resolved(key)
         # A misspelt opt-in opts nothing in, and is what users most need to hear about.
-        return resolved.settings.enabled or bool(resolved.problems)
+        return resolved is not None and (resolved.settings.enabled or bool(resolved.problems))
+
+    def _resolved(self, key: Key) -> Resolved | None:
+        if (gist := self._workloads.get(key.namespace, {}).get(key)) is None:
+            return None
+        config = self._installation.config
+        return config.resolve(
+            gist.template, gist.workload, config.namespace_level(self._namespaces.get(key.namespace))
+        )
 
     def _consider(self, key: Key, lane: Lane) -> None:
-        if self.deserves_pass(key):
+        if (resolved := self._resolved(key)) is None:
+            return
+        opts_out = resolved.sources.get("enabled") in (Level.TEMPLATE, Level.WORKLOAD)
+        # An opt-out in so many words may have been made while no operator ran.
+        if resolved.settings.enabled or (opts_out and lane is Lane.RESYNC):
+            self._given.add(key)
+        if resolved.problems or (key in self._given and not self._installation.config.paused):
             # A stuck Recreate rollout is an outage, and no change will come to report it.
             recreate = self._workloads[key.namespace][key].recreate
             self._enqueue(key, max(lane, Lane.CHANGE) if recreate else lane)

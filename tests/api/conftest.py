@@ -33,8 +33,13 @@ def webhook_process(api_server):
 @pytest.fixture
 def webhook(api, webhook_process):
     """The webhook, in the path of every new pod of the test's namespace."""
-    url, ca = f"{webhook_process.url}/mutate", webhook_process.directory / "ca.crt"
-    with processes.registered(api, "00-steadypod", url, ca):
+    route, ca = webhook_process.route, webhook_process.directory / "ca.crt"
+    with (
+        processes.registered(
+            api, "zzzz-steadypod", route("mutate-last"), ca, only_if="has(object.spec.readinessGates)"
+        ),
+        processes.registered(api, "00-steadypod", route("mutate"), ca),
+    ):
         wait_for(lambda: installed.protects(api))
         yield webhook_process
 

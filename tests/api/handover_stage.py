@@ -12,6 +12,7 @@ from steadypod.kube.objects import format_time
 MARK = "steadypod.dev/handover"
 SILENT = "steadypod.dev/silent"
 FOREIGN_TAINT = {"key": "example.com/theirs", "effect": "PreferNoSchedule"}
+RESTARTED = "kubectl.kubernetes.io/restartedAt"
 FOREIGN_LABEL = "example.com/theirs"
 # Well inside the time after which the node lifecycle controller would mark the nodes.
 _HEARTBEAT_SECONDS = 10
@@ -40,10 +41,15 @@ def taint_keys(node):
 class Stage:
     """Three nodes, and the Deployment `web` of one namespace."""
 
-    def __init__(self, api):
+    def __init__(self, api, beside=None):
+        """`beside` is the stage whose nodes this one shares."""
         self.api = api
-        self.nodes = [f"{api.namespace}-{index}" for index in range(3)]
-        self.silent = set()
+        self.name = beside.name if beside else api.namespace
+        self.nodes = [f"{self.name}-{index}" for index in range(3)]
+        self.silent = beside.silent if beside else set()
+        self.broken = False
+        """Whether the pods of the first revision never get ready."""
+        self.quota = None
         self._beaten_at = 0
         self._seniority = {}
 
@@ -62,7 +68,7 @@ class Stage:
             self.api.delete("Node", name)
 
     def node_objects(self):
-        return self.api.list("Node", labels=f"stage={self.api.namespace}")
+        return self.api.list("Node", labels=f"stage={self.name}")
 
     def cordon(self, node, cordoned=True):
         self.api.patch("Node", node, {"spec": {"unschedulable": cordoned}})
@@ -76,7 +82,9 @@ class Stage:
 
     def add_bystander(self, api, name, **options):
         """A Deployment with one ready pod on the first node."""
-        api.create(manifests.deployment(name, replicas=1, pod_spec={"nodeName": self.nodes[0]}, **options))
+        app = manifests.container() | {"resources": {"requests": {"cpu": "1m"}}}
+        spec = {"nodeName": self.nodes[0], "containers": [app]}
+        api.create(manifests.deployment(name, replicas=1, pod_spec=spec, **options))
         (pod,) = wait_for(lambda: workloads.pods(api, name))
         return _make_ready(api, pod)
 
@@ -85,6 +93,19 @@ class Stage:
         metadata = {"generateName": "theirs-", "ownerReferences": [_reference(self.api.create(deployment))]}
         theirs = self.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
         self.foreign_owner = _reference(theirs)
+
+    def limit(self, pods):
+        self.quota = pods
+        if pods is None:
+            self.api.delete("ResourceQuota", "pods")
+            return
+        # The bystanders ask for CPU, and so are outside this scope.
+        quota = manifests.quota(pods)
+        self.api.apply(quota | {"spec": quota["spec"] | {"scopes": ["BestEffort"]}})
+        wait_for(
+            lambda: self.api.get("ResourceQuota", "pods")["status"]["hard"]["pods"] == str(pods),
+            interval=0.02,
+        )
 
     def run_nodes(self, placement=(0,)):
         """Bind, start and stop pods, once. A silent node does nothing, though pods may be bound to it."""
@@ -103,7 +124,9 @@ class Stage:
                     continue
                 if is_terminating(pod):
                     self.api.delete("Pod", name_of(pod), grace_seconds=0)
-                elif not is_serving(pod):
+                elif not is_serving(pod) and not (
+                    self.broken and RESTARTED not in pod["metadata"].get("annotations", {})
+                ):
                     _unless_gone(_make_ready, self.api, pod)
         self.await_controllers()
 
@@ -123,7 +146,15 @@ class Stage:
             assert each["status"].get("observedGeneration") == each["metadata"]["generation"]
         for each in replica_sets:
             own = [pod for pod in live if controller_of(pod).get("name") == name_of(each)]
-            assert len(own) == each["spec"]["replicas"] == each["status"]["replicas"]
+            is_short = len(own) < each["spec"]["replicas"]
+            if is_short and self.quota is not None and len(pods) < self.quota:
+                # It would try again by itself, after a delay that virtual time does not shorten.
+                self.api.patch(
+                    "ReplicaSet", name_of(each), {"metadata": {"annotations": {"try": str(time.time())}}}
+                )
+                return False
+            assert len(own) == each["status"]["replicas"]
+            assert len(own) == each["spec"]["replicas"] or (is_short and self.quota is not None)
             assert sum(map(is_serving, own)) == each["status"].get("availableReplicas", 0)
         for count in ("replicas", "availableReplicas"):
             assert deployment["status"].get(count, 0) == sum(
@@ -163,7 +194,10 @@ def _unless_gone(call, *args, **options):
 
 def _make_ready(api, pod):
     ready = {"type": "Ready", "status": "True", "lastTransitionTime": format_time(time.time() - 1)}
-    return api.patch("Pod", name_of(pod), {"status": {"phase": "Running", "conditions": [ready]}}, "status")
+    conditions = [ready, ready | {"type": "ContainersReady"}]
+    return api.patch(
+        "Pod", name_of(pod), {"status": {"phase": "Running", "conditions": conditions}}, "status"
+    )
 
 
 def _reference(obj):

@@ -1,14 +1,15 @@
 """The handover's invariants, under any order of events and with the operator killed after any write.
 
 The API server and its controllers are real, as are steadypod's eviction review, loader, rules and executor.
-Time is virtual. STEADYPOD_MACHINE_RUNS and STEADYPOD_MACHINE_SEED make a longer or a different test.
+A stock twin goes through the same events. Time is virtual.
+STEADYPOD_MACHINE_RUNS and STEADYPOD_MACHINE_SEED make a longer or a different test.
 """
 
 import asyncio
 import os
 import time
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 
 import hypothesis
@@ -36,6 +37,7 @@ from tests.api.handover_stage import (
     FOREIGN_LABEL,
     FOREIGN_TAINT,
     MARK,
+    RESTARTED,
     SILENT,
     Stage,
     controller_of,
@@ -47,7 +49,7 @@ from tests.api.handover_stage import (
 
 RUNS = int(os.environ.get("STEADYPOD_MACHINE_RUNS", "20"))
 SEED = int(os.environ.get("STEADYPOD_MACHINE_SEED", "1"))
-TIMEOUT = 90
+TIMEOUT, LONGEST_TIMEOUT = 90, 600
 RETRY_SECONDS = 24
 ALL = 99
 ENABLED = {"steadypod.dev/enabled": "true"}
@@ -82,6 +84,7 @@ class Theatre:
     """What the runs of one test share."""
 
     stage: Stage
+    stock: Stage
     runner: asyncio.Runner
     client: WatchedApi
     bystanders: list
@@ -92,7 +95,12 @@ class Theatre:
 def theatre(api, api_server, monkeypatch):
     # A review is suspended here while others run, and must not give up by the real clock.
     monkeypatch.setattr(webhook, "_REVIEW_SECONDS", 300)
-    with fresh_namespace(api_server) as elsewhere, Stage(api) as stage, asyncio.Runner() as runner:
+    with (
+        fresh_namespace(api_server) as elsewhere,
+        fresh_namespace(api_server) as stock,
+        Stage(api) as stage,
+        asyncio.Runner() as runner,
+    ):
         bystanders = [
             stage.add_bystander(api, "not-opted-in"),
             stage.add_bystander(api, "exclusive", annotations=ENABLED, strategy=manifests.RECREATE),
@@ -101,7 +109,7 @@ def theatre(api, api_server, monkeypatch):
         ]
         stack = AsyncExitStack()
         client = runner.run(stack.enter_async_context(WatchedApi.connect(kubeconfig=str(api.kubeconfig))))
-        yield Theatre(stage, runner, client, bystanders)
+        yield Theatre(stage, Stage(stock, beside=stage), runner, client, bystanders)
         runner.run(stack.aclose())
 
 
@@ -114,6 +122,10 @@ class Handovers(RuleBasedStateMachine):
         self.installation = Installation(theatre.client, "steadypod-system")
         self.installation.config = Config()
         self.exists, self.recreate, self.off, self.replicas = False, False, None, 0
+        self.stages = (theatre.stage, theatre.stock)
+        self.surge, self.spare_quota, self.timeout = 1, None, None
+        self.survivors = set()
+        """The pods that nothing but silences has befallen."""
         self.cordoned = set()
         self.heals_late = False
         self.first_asked = {}
@@ -126,36 +138,48 @@ class Handovers(RuleBasedStateMachine):
 
     @initialize(
         replicas=st.integers(1, 3),
-        surge=st.integers(1, 2),
+        surge=st.sampled_from([1, 2, 1, 0]),
         budget=st.sampled_from(BUDGETS),
         on=placements,
-        trouble=st.sampled_from(["drain", "silence", "evictions"]),
+        trouble=st.sampled_from(["drain", "silence", "evictions", "silences"]),
+        broken=st.sampled_from([False, False, False, True]),
+        spare_quota=st.sampled_from([None, None, 0, 1]),
+        timeout=st.sampled_from([None, TIMEOUT]),
         order=orders,
         heals_late=st.booleans(),
     )
-    def begin(self, replicas, surge, budget, on, trouble, order, heals_late):
+    def begin(self, replicas, surge, budget, on, trouble, order, heals_late, **shape):
         """Every run starts in trouble, or most would never see a handover."""
-        self.deploy(replicas, surge, budget, on)
+        self.deploy(replicas, surge, budget, on, **shape)
         self.heals_late = heals_late
         if trouble == "drain":
             self.drain(0, ALL)
         elif trouble == "silence":
             self.node_goes_silent_or_returns(0, ALL)
+        elif trouble == "silences":
+            self.node_flaps(0, ALL, on)
         else:
             self.evict_two_at_once(0, order)
 
-    def deploy(self, replicas, surge, budget, on):
-        strategy = {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": 0}}
-        self.stage.deploy(
-            manifests.deployment("web", replicas=replicas, annotations=ENABLED, strategy=strategy)
-        )
-        self.exists, self.replicas = True, replicas
-        if budget:
-            spec = budget | {"selector": {"matchLabels": {"app": "web"}}}
-            identity = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"}
-            self.api.create(identity | {"metadata": {"name": "web"}, "spec": spec})
-        self.stage.await_controllers()
-        self.stage.run_nodes(on)
+    def deploy(self, replicas, surge, budget, on, broken=False, spare_quota=None, timeout=None):
+        # With no room for a surge, a rollout has to be allowed to stop a pod first.
+        pace = {"maxSurge": surge, "maxUnavailable": int(not surge or spare_quota == 0)}
+        settings = {"steadypod.dev/surge-timeout-seconds": str(timeout)} if timeout else {}
+        self.exists, self.replicas, self.surge = True, replicas, surge
+        self.spare_quota, self.timeout = spare_quota, timeout
+        for stage, annotations in zip(self.stages, (ENABLED | settings, {}), strict=True):
+            stage.broken = broken
+            stage.limit(None if spare_quota is None else replicas + spare_quota)
+            strategy = {"rollingUpdate": pace}
+            stage.deploy(
+                manifests.deployment("web", replicas=replicas, annotations=annotations, strategy=strategy)
+            )
+            if budget:
+                stage.api.create(manifests.budget("web", **budget))
+            stage.await_controllers()
+            stage.run_nodes(on)
+        self.survivors = set(map(name_of, self.stage.pods()))
+        time.sleep(1 - time.time() % 1)  # Creation times are in seconds, and replacements must look younger.
 
     @rule(pick=picks, lifetime=lifetimes)
     def drain(self, pick, lifetime):
@@ -167,6 +191,11 @@ class Handovers(RuleBasedStateMachine):
             self.restart_clocks(pods)  # A new drain.
         for pod in pods:
             self.evict(pod)
+        stock = self.theatre.stock
+        for pod in stock.pods():
+            with suppress(ApiError):  # Its budget may refuse.
+                if node_of(pod) == node:
+                    stock.api.evict(name_of(pod))
         self.operate(lifetime)
 
     @rule(evictor_stops=st.booleans(), lifetime=lifetimes)
@@ -209,20 +238,22 @@ class Handovers(RuleBasedStateMachine):
     def change_the_deployment(self, change, lifetime):
         if not self.exists:
             return
-        if change == "roll":
-            workloads.restart(self.api, "web")
-        elif change == "delete":
-            self.api.delete("Deployment", "web")
-            self.exists = False
-        elif change == "recreate":
-            self.api.patch(
-                "Deployment", "web", {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}}
-            )
-            self.recreate = True
-        else:
-            self.replicas = min(self.replicas + 1, 4) if change == "scale up" else 0
-            self.api.patch("Deployment", "web", {"spec": {"replicas": self.replicas}})
-        self.stage.await_controllers()
+        self.survivors.clear()
+        self.exists, self.recreate = change != "delete", self.recreate or change == "recreate"
+        self.replicas = {"scale up": min(self.replicas + 1, 4), "scale to zero": 0}.get(change, self.replicas)
+        for stage in self.stages:
+            if change == "roll":
+                workloads.restart(stage.api, "web")
+            elif change == "delete":
+                stage.api.delete("Deployment", "web")
+            elif change == "recreate":
+                strategy = {"type": "Recreate", "rollingUpdate": None}
+                stage.api.patch("Deployment", "web", {"spec": {"strategy": strategy}})
+            else:
+                if self.spare_quota is not None:
+                    stage.limit(self.replicas + self.spare_quota)
+                stage.api.patch("Deployment", "web", {"spec": {"replicas": self.replicas}})
+            stage.await_controllers()
         self.operate(lifetime)
 
     @rule(pick=picks, lifetime=lifetimes)
@@ -237,11 +268,19 @@ class Handovers(RuleBasedStateMachine):
             key = Key("Deployment", pod["metadata"]["namespace"], pod["metadata"]["labels"]["app"])
             self.run(self.workload_pass(key, Executor(self.theatre.client.watched(self.audit), "operator")))
 
+    @rule(pick=picks, lifetime=lifetimes, on=placements)
+    def node_flaps(self, pick, lifetime, on):
+        for _ in range(6):
+            self.node_goes_silent_or_returns(pick, lifetime)
+            self.pods_start_and_stop(on, lifetime)
+            self.now += RETRY_SECONDS / 2
+
     @rule(how=st.sampled_from([None, "pause", None, "dry-run", None, "opt out"]), lifetime=lifetimes)
     def switch_off_or_on(self, how, lifetime):
         if not self.exists or how == self.off:
             return
         self.off = how
+        self.survivors.clear()  # A release then ends at once, on a silent node too.
         self.installation.config = Config(paused=how == "pause")
         annotations = {
             "steadypod.dev/dry-run": str(how == "dry-run"),
@@ -254,7 +293,8 @@ class Handovers(RuleBasedStateMachine):
 
     @rule(on=placements, lifetime=lifetimes)
     def pods_start_and_stop(self, on, lifetime):
-        self.stage.run_nodes(on)
+        for stage in self.stages:
+            stage.run_nodes(on)
         self.operate(lifetime)
 
     @rule(retries=st.sampled_from([4, 1, 2, 6]), lifetime=lifetimes)
@@ -274,6 +314,16 @@ class Handovers(RuleBasedStateMachine):
         assert self.faults == []
         self.what_others_wrote_survives()
         self.a_released_pod_can_be_found_by_its_label()
+        self.silence_costs_no_pod()
+        self.no_more_copies_run_than_the_workload_allows()
+
+    def silence_costs_no_pod(self):
+        assert self.survivors <= {name_of(pod) for pod in self.stage.pods() if not is_terminating(pod)}
+
+    def no_more_copies_run_than_the_workload_allows(self):
+        if self.exists and not self.surge:
+            for stage in self.stages:
+                assert sum(not is_terminating(pod) for pod in stage.pods()) <= self.replicas
 
     def what_others_wrote_survives(self):
         assert all(FOREIGN_TAINT in node["spec"]["taints"] for node in self.stage.node_objects())
@@ -298,21 +348,33 @@ class Handovers(RuleBasedStateMachine):
             self.faults.append(f"{method} {path} {fault}")
 
     def fault_in(self, pod, pods, removal, body):
+        healthy = [each for each in pods if is_serving(each) and node_of(each) not in self.stage.silent]
+        if removal and not is_released(pod):
+            # A replacement goes only to make room for a pod that serves.
+            spare = any(map(is_released, healthy)) or len(healthy) > self.replicas
+            return None if spare else "removes a pod that nothing stands in for"
         if self.off:
-            return None if MARK in pod["metadata"]["labels"] else "touches a workload that is switched off"
-        kept = [each for each in pods if is_serving(each) and not is_released(each)]
+            return (
+                None
+                if MARK in pod["metadata"]["labels"] or "spec" in body
+                else "touches what is switched off"
+            )
         if removal:
-            capacity = sum(node_of(each) not in self.stage.silent for each in kept if each is not pod)
             if body.get("gracePeriodSeconds") == 0:
                 return "forces a deletion without proof or consent"
-            short = is_serving(pod) and not self.recreate and capacity < self.replicas
-            return "removes a serving pod without capacity" if short else None
+            short = sum(not is_released(each) for each in healthy) < self.replicas
+            return (
+                "removes a serving pod without capacity"
+                if is_serving(pod) and short and not self.recreate
+                else None
+            )
         owner = controller_of(body)
-        if owner.get("kind") == "Deployment" and self.recreate:
+        if owner.get("kind") == "Deployment" and (self.recreate or not self.surge):
             return "duplicates an exclusive pod"
         if owner.get("kind") == "ReplicaSet" and not is_terminating(pod):  # It counts only live pods.
             wanted = self.api.get("ReplicaSet", owner["name"])["spec"]["replicas"]
-            if sum(controller_of(each)["name"] == owner["name"] for each in kept) >= wanted:
+            ready = sum(controller_of(each)["name"] == owner["name"] for each in healthy)
+            if pod in healthy and 0 < wanted <= ready:
                 return "makes a ReplicaSet drop a serving pod"
         return None
 
@@ -324,33 +386,41 @@ class Handovers(RuleBasedStateMachine):
             self.clear_the_stage()
 
     def converge(self):
-        """Once the trouble is over, exactly the right pods are left, and no mark."""
+        """Once the trouble is over, the pods are those of the stock twin, and no mark is left."""
         if self.heals_late:
             self.pods_start_and_stop((0,), ALL)
         self.stage.silent.clear()
         self.uncordon(evictor_stops=True, lifetime=0)
-        for _ in range(20):
-            self.stage.run_nodes((0, 1, 2))
-            self.operate(ALL)
-            assert self.faults == []
-            pods = self.stage.pods()
-            marked = [name_of(pod) for pod in pods if MARK in pod["metadata"]["labels"] or is_released(pod)]
+        for _ in range(30):
+            self.pods_start_and_stop((0, 1, 2), ALL)
+            self.all_is_well()
+            ours, stock = (
+                (len(pods), sum(map(is_serving, pods)), {RESTARTED in str(pod) for pod in pods})
+                for pods in map(Stage.pods, self.stages)
+            )
+            marked = [
+                name_of(pod)
+                for pod in self.stage.pods()
+                if MARK in pod["metadata"]["labels"] or is_released(pod)
+            ]
             tainted = [name_of(node) for node in self.stage.node_objects() if SILENT in taint_keys(node)]
-            found = (len(pods), sum(map(is_serving, pods)), marked, tainted)
-            if found == (*[self.replicas * self.exists] * 2, [], []):
+            if ours == stock and ours[0] == self.replicas * self.exists and not marked and not tainted:
+                self.seen["pods that outlived a silence"] += len(self.survivors)
                 return
             self.now += RETRY_SECONDS
-        pytest.fail(f"wanted {self.replicas * self.exists} pods; (pods, serving, marked, tainted) is {found}")
+        pytest.fail(f"(pods, serving, revisions) is {ours} against {stock}; marked: {marked + tainted}")
 
     def clear_the_stage(self):
         self.stage.silent.clear()
-        self.api.delete("Deployment", "web")
-        self.api.delete("PodDisruptionBudget", "web")
         for node in self.stage.nodes:
             self.api.patch("Node", node, {"spec": {"unschedulable": False, "taints": [FOREIGN_TAINT]}})
-        wait_for(lambda: not self.api.list("ReplicaSet", labels="app=web"), interval=0.02)
-        for pod in self.stage.pods():
-            self.api.delete("Pod", name_of(pod), grace_seconds=0)
+        for stage in self.stages:
+            stage.api.delete("Deployment", "web")
+            stage.api.delete("PodDisruptionBudget", "web")
+        for stage in self.stages:
+            wait_for(lambda stage=stage: not stage.api.list("ReplicaSet", labels="app=web"), interval=0.02)
+            for pod in stage.pods():
+                stage.api.delete("Pod", name_of(pod), grace_seconds=0)
 
     # steadypod, and those who call it.
 
@@ -375,7 +445,9 @@ class Handovers(RuleBasedStateMachine):
         if writes:
             self.stage.await_controllers()
         if outcome is WriteOutcome.DONE and (self.recreate or self.off or not self.replicas):
-            assert not any(map(is_released, self.stage.pods()))
+            pods = self.stage.pods()
+            last_to_serve = self.off and not any(is_serving(pod) and not is_released(pod) for pod in pods)
+            assert last_to_serve or not any(map(is_released, pods))
 
     async def load(self, key):
         return await Loader(self.theatre.client, {}, self.stage.silent).load(key, self.installation.config)
@@ -413,6 +485,7 @@ class Handovers(RuleBasedStateMachine):
         """An eviction that pauses on each side of the webhook's writes, and before the API server acts."""
         name, pauses = name_of(pod), asyncio.Queue()
         self.first_asked.setdefault(name, self.now)
+        self.survivors.clear()
         on_healthy_node = node_of(pod) and self.is_healthy(node_of(pod))
 
         async def pause():
@@ -440,12 +513,13 @@ class Handovers(RuleBasedStateMachine):
         else:
             self.seen["held"] += 1
             self.retrying.add(name)
-            assert self.now < self.held_since.setdefault(name, self.now) + TIMEOUT, "held past its deadline"
+            deadline = self.held_since.setdefault(name, self.now) + (self.timeout or LONGEST_TIMEOUT)
+            assert self.now < deadline, "held past its deadline"
 
     def carry_out_eviction(self, name, on_healthy_node):
         serving = [name_of(pod) for pod in self.stage.pods() if is_serving(pod)]
         protected = on_healthy_node and self.exists and self.replicas and not (self.off or self.recreate)
-        if protected and serving == [name]:
+        if protected and self.surge and self.spare_quota is None and serving == [name]:
             assert self.now >= self.first_asked[name] + TIMEOUT, "the last serving pod was let go early"
             self.seen["let go at the deadline"] += 1
         try:
@@ -481,7 +555,14 @@ def test_the_invariants_hold_in_any_order_of_events(theatre):
     )
     run_state_machine_as_test(hypothesis.seed(SEED)(lambda: Handovers(theatre)), settings=settings)
     print(dict(theatre.seen))
-    assert {"held", "HandoverStarted", "HandoverFinished", "NodeSilent"} <= theatre.seen.keys()
+    assert {
+        "held",
+        "HandoverStarted",
+        "HandoverFinished",
+        "NodeSilent",
+        "ReplacementRemoved",
+    } <= theatre.seen.keys()
+    assert theatre.seen["pods that outlived a silence"]
 
 
 @pytest.fixture

@@ -1,15 +1,8 @@
 """The real webhook in the path of a real API server's pods."""
 
-import base64
-import json
-import ssl
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
-from lab import installed, manifests, processes, workloads
-from lab.control_plane import LOOPBACK, write_certificates
+from lab import installed, manifests, workloads
 from lab.manifests import OPT_IN, opted_in
 from lab.wait import wait_for
 
@@ -129,46 +122,3 @@ def test_a_bad_annotation_blocks_no_pod_and_its_workload_is_told(api, webhook, s
     }.items():
         (event,) = wait_for(lambda name=name: workloads.events(api, "Deployment", name, "BadSetting"))
         assert advice in event["message"]
-
-
-class Injector(BaseHTTPRequestHandler):
-    """Adds a container and a load balancer's readiness gate, once."""
-
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["request"]
-        response = {"uid": request["uid"], "allowed": True}
-        if len(request["object"]["spec"]["containers"]) == 1:
-            patch = [
-                {"op": "add", "path": "/spec/containers/0", "value": {"name": "proxy", "image": "proxy"}}
-            ]
-            if "gated" in self.path:
-                gate = {"conditionType": "target-health.elbv2.k8s.aws/web"}
-                patch.append({"op": "add", "path": "/spec/readinessGates", "value": [gate]})
-            response |= {
-                "patchType": "JSONPatch",
-                "patch": base64.b64encode(json.dumps(patch).encode()).decode(),
-            }
-        self.send_response(200)
-        self.end_headers()
-        review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
-        self.wfile.write(json.dumps(review).encode())
-
-
-@pytest.mark.parametrize(("path", "sleep"), [("/", 10), ("/gated", 60)])
-def test_a_container_injected_after_us_is_covered_and_the_grace_period_rises_once(
-    api, webhook, tmp_path, path, sleep
-):
-    write_certificates(tmp_path, LOOPBACK)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "tls.crt", tmp_path / "tls.key")
-    with ThreadingHTTPServer((LOOPBACK, 0), Injector) as server:
-        server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        with processes.registered(
-            api, "mesh", f"https://{LOOPBACK}:{server.server_port}{path}", tmp_path / "ca.crt"
-        ):
-            wait_for(lambda: len(admitted(api)["spec"]["containers"]) == 2)
-            spec = admitted(api, annotations=OPT_IN)["spec"]
-        server.shutdown()
-    assert [each["lifecycle"]["preStop"]["sleep"]["seconds"] for each in spec["containers"]] == [sleep, sleep]
-    assert spec["terminationGracePeriodSeconds"] == 30 + sleep

@@ -9,14 +9,9 @@ from lab import processes
 from lab.api import Api
 from lab.api_server import api_server as start_api_server
 from lab.generate import kustomize
-from lab.installed import PARTS
+from lab.installed import PARTS, REGISTRATIONS
 from lab.lifecycle import NAMESPACE
 from lab.wait import wait_for
-
-REGISTRATIONS = {
-    "MutatingWebhookConfiguration": "00-steadypod",
-    "ValidatingWebhookConfiguration": "steadypod",
-}
 
 
 @pytest.fixture(scope="package")
@@ -25,7 +20,7 @@ def api_server():
         api.kubectl("apply", "--kustomize", kustomize.FILE.parent)
         # Nothing is behind the Service, so the API server must never call it.
         nothing = {"op": "add", "path": "/webhooks/0/objectSelector", "value": {"matchLabels": {"no": "pod"}}}
-        for kind, name in REGISTRATIONS.items():
+        for kind, name in REGISTRATIONS:
             api.patch(kind, name, [nothing])
         yield api
 
@@ -47,8 +42,8 @@ def accounts(api_server, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def registrations(api_server):
-    """Reads the two webhook configurations."""
-    return lambda: [api_server.get(kind, name) for kind, name in REGISTRATIONS.items()]
+    """Reads the webhook configurations."""
+    return lambda: [api_server.get(kind, name) for kind, name in REGISTRATIONS]
 
 
 @pytest.fixture(scope="package")

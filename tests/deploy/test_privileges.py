@@ -11,8 +11,8 @@ from lab.lifecycle import NAMESPACE
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
 from steadypod import marks
-from steadypod.rules import registration
-from steadypod.rules.failover import silent_node
+from steadypod.rules.failover import readiness
+from steadypod.rules.installation import registration
 
 POLICY = "steadypod-writes"
 REFUSED = f"{POLICY}.*steadypod may|cannot patch resource"
@@ -109,12 +109,16 @@ def test_the_rest_of_a_pod_is_out_of_reach(account, pod, patch):
     assert is_refused(account, pod, patch)
 
 
-def test_the_operator_can_only_take_readiness_away(accounts, tenant, pod, node):
-    unready = start(tenant, tenant.create(manifests.pod()), node)
-    changes = silent_node.not_ready(unready, time.time()).changes
-    accounts["operator"].within(tenant.namespace).patch("Pod", name_of(unready), changes, "status")
+def test_the_operator_can_only_take_readiness_away_and_give_that_back(accounts, tenant, pod, node):
+    marked, unready = (start(tenant, tenant.create(manifests.pod()), node) for _ in range(2))
+    changes = readiness.not_ready(marked, time.time()).changes
+    accounts["operator"].within(tenant.namespace).patch("Pod", name_of(marked), changes, "status")
+    back = [{"op": "replace", "path": "/status/conditions/0/status", "value": "True"}]
+    assert workloads.is_ready(try_patch(accounts["operator"], marked, back, "status"))
+    tenant.patch("Pod", name_of(unready), [back[0] | {"value": "False"}], "status")
     for target, patch in [
-        (unready, [{"op": "replace", "path": "/status/conditions/0/status", "value": "True"}]),
+        (unready, back),
+        (unready, changes),
         (pod, [{"op": "replace", "path": "/status/conditions/1/status", "value": "True"}]),
         (pod, {"status": {"conditions": None}}),
         (pod, {"status": {"podIP": "192.0.2.1"}}),

@@ -66,10 +66,10 @@ def test_draining_both_nodes_of_a_pair_at_once_loses_no_request(api):
     assert loads["web"].report.failures == []
     assert generations(api) == before
     wait_until_settled(api, "web")
-    # Both of steadypod's replicas now share the last node, and nothing else would part them.
+    assert {node_of(pod) for part in installed.PARTS for pod in installed.own_pods(api, part)} == {"n3"}
     for node in ("n1", "n2"):
         api.kubectl("uncordon", node)
-    installed.restart(api)
+    installed.wait_until_on_guard(api)  # Which takes each part's replicas to be on two nodes again.
 
 
 def test_draining_every_node_in_turn_loses_no_request(api):
@@ -119,7 +119,7 @@ def test_a_hopeless_handover_lets_the_drain_go_on_and_says_why(api):
     (why,) = messages(api, "apart", "EvictionLetGo")
     assert "anti-affinity" in why
     (why,) = messages(api, "unready", "EvictionLetGo")
-    assert "not ready within 8 s" in why
+    assert "not available within 8 s" in why
     assert not installed.marked_pods(api)
 
 

@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
 from lab import installed, manifests, workloads
+from lab.api import ApiError
 from lab.cluster import CONTROL_PLANE, NODES
 from lab.control_plane import API_PORT
 from lab.scenarios import node_loss
@@ -70,6 +71,11 @@ def most_nodes_silent(cluster, _):
     assert any(workloads.events(cluster.api, "Node", node, "ManyNodesSilent") for node in nodes)
 
 
+def node_really_lost(cluster, node):
+    """The control, in which all that the others must not cause is seen."""
+    return cluster.isolated(node)
+
+
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
@@ -77,6 +83,7 @@ def slow(*values):
 @pytest.mark.parametrize(
     ("fault", "seconds"),
     [
+        (node_really_lost, 16),
         (kubelet_stopped, 14),
         (node_cannot_reach_api_server, 14),
         (most_nodes_silent, 16),
@@ -88,17 +95,26 @@ def slow(*values):
         slow(cores_saturated, 300),
     ],
 )
-def test_nothing_is_marked_tainted_or_released(cluster, api, fault, seconds):
+def test_only_a_real_loss_gets_anything_marked_tainted_or_released(cluster, api, fault, seconds):
     annotations = manifests.opted_in(drain_seconds=1)
     pods = workloads.deploy(
         api, manifests.deployment("web", replicas=3, annotations=annotations, spread=True)
     )
     before, node = node_loss.actions(api), node_loss.node_without_leader(api)
+    tainted, relabelled = set(), False
     with fault(cluster, node):
-        time.sleep(seconds)
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            with suppress(ApiError):  # The API server may be what is down.
+                tainted.update(installed.tainted_nodes(api))
+            time.sleep(0.5)
+        with suppress(ApiError):
+            relabelled = labels(workloads.pods(api, "web")) != labels(pods)
     installed.wait_until_on_guard(api, probing=False)
-    assert node_loss.actions(api) <= before
-    assert not installed.tainted_nodes(api)
-    assert [pod["metadata"]["labels"] for pod in workloads.pods(api, "web")] == [
-        pod["metadata"]["labels"] for pod in pods
-    ]
+    relabelled |= labels(workloads.pods(api, "web")) != labels(pods)
+    seen = (bool(node_loss.actions(api) - before), bool(tainted), relabelled)
+    assert seen == (fault is node_really_lost,) * 3
+
+
+def labels(pods):
+    return [pod["metadata"]["labels"] for pod in pods]

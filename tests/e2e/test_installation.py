@@ -12,6 +12,7 @@ from cryptography import x509
 
 from lab import installed, lifecycle, manifests, workloads
 from lab.api import ApiError
+from lab.installed import REGISTRATIONS
 from lab.lifecycle import NAMESPACE, RELEASE
 from lab.paths import ROOT
 from lab.scenarios import node_loss
@@ -22,10 +23,6 @@ from steadypod_operator import pki
 pytestmark = pytest.mark.disruptive
 
 SECRET = "steadypod-webhook-tls"
-REGISTRATIONS = {
-    "MutatingWebhookConfiguration": "00-steadypod",
-    "ValidatingWebhookConfiguration": "steadypod",
-}
 
 
 @contextmanager
@@ -51,11 +48,11 @@ def creating_pods(api):
 
 
 def client_configs(api):
-    return [api.get(kind, name)["webhooks"][0]["clientConfig"] for kind, name in REGISTRATIONS.items()]
+    return [api.get(kind, name)["webhooks"][0]["clientConfig"] for kind, name in REGISTRATIONS]
 
 
 def leftovers(api):
-    registrations = [name for kind, name in REGISTRATIONS.items() if api.find(kind, name)]
+    registrations = [name for kind, name in REGISTRATIONS if api.find(kind, name)]
     return registrations + installed.tainted_nodes(api) + installed.marked_pods(api.within(""))
 
 
@@ -109,7 +106,7 @@ def test_upgrades_and_rotations_leave_no_pod_unprotected(cluster, api):
     print(outcomes)
     assert set(outcomes) == {"protected"}
 
-    for kind, name in REGISTRATIONS.items():
+    for kind, name in REGISTRATIONS:
         api.patch(kind, name, [{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}])
     wait_for(lambda: all(config["caBundle"] for config in client_configs(api)))
     wait_for(lambda: installed.protects(api))

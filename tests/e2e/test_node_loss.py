@@ -137,7 +137,7 @@ def test_a_node_that_is_cordoned_and_rebooted_ends_as_it_began(cluster, api):
 
 
 @pytest.mark.slow
-def test_where_the_kubelet_cannot_be_reached_failover_falls_back_on_the_tolerations(cluster, api):
+def test_where_the_kubelet_cannot_be_reached_failover_waits_for_kubernetes(cluster, api):
     hosts = [node_of(pod) for pod in installed.own_pods(api, "operator")]
     node = node_loss.node_without_leader(api, avoid=hosts)
     deploy_on(api, [node], manifests.deployment("web", replicas=1, annotations=OPT_IN))
@@ -151,5 +151,7 @@ def test_where_the_kubelet_cannot_be_reached_failover_falls_back_on_the_tolerati
         before = node_loss.actions(api)
         with cluster.isolated(node):
             assert installed.is_protected(replacement(api, "web", pods, timeout=150))
-        assert node_loss.actions(api) <= before
+        assert not [
+            each for each in node_loss.actions(api) - before if "silent" in each or "Tainting" in each
+        ]
     wait_until_settled(api, "web")

@@ -19,6 +19,7 @@ RECREATE = {"type": "Recreate"}
 CORDONED = {"draining": True}
 NOT_READY = {"ready": False}
 SILENT = {"silent": True, "replace_from": 0}
+FAILED = {"ready": False, "shunned": True, "failed_at": NOW - 10}
 
 
 def ago(seconds):
@@ -79,11 +80,20 @@ def pod(name="a", node="n1", *, ready=True, since=3600, hash_="v1", spec=None, s
         "status": {"phase": "Running", "conditions": [condition]}
     }
     base["metadata"] |= {
+        "creationTimestamp": ago(since),
         "generateName": f"web-{hash_}-",
         "labels": {"app": "web", HASH: hash_},
         "ownerReferences": [owner("ReplicaSet", f"web-{hash_}", blockOwnerDeletion=True)],
     }
     return merged(base, {"metadata": metadata, "spec": spec or {}, "status": status or {}})
+
+
+def marked_not_ready(name="a", *, since=5, reason="NodeSilent", containers="True", **more):
+    """Not by its kubelet, but on its node's behalf."""
+    ready = {"type": "Ready", "status": "False", "reason": reason, "lastTransitionTime": ago(since)}
+    return pod(
+        name, status={"conditions": [ready, {"type": "ContainersReady", "status": containers}]}, **more
+    )
 
 
 def dead(name="a", *, phase="Failed", since=60, status=None, **more):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from steadypod.model.context import Context, is_shared
+from steadypod.kube.volumes import is_shared
+from steadypod.model.context import Context
 from steadypod.model.workloads import Workload
 from steadypod.settings.levels import resolve
 from tests.rules.admission.builders import RECREATE, context, level, owner, pod, workload
@@ -92,3 +93,26 @@ def test_a_lone_replica_must_opt_in_itself(replicas, replaceable_from, depth):
 )
 def test_which_claims_take_several_users(modes, shared):
     assert is_shared({"spec": {"accessModes": modes}}) == shared
+
+
+@pytest.mark.parametrize(
+    ("host_path", "read_only", "is_exclusive"),
+    [
+        ({"path": "/data"}, [False], True),
+        ({"path": "/data"}, [True, False], True),
+        ({"path": "/var/run/datadog"}, [True, True], False),
+        ({"path": "/var/run/agent", "type": "Socket"}, [False], False),
+        ({"path": "/var/run/docker.sock"}, [False], False),
+    ],
+)
+def test_a_host_path_that_stores_nothing_does_not(host_path, read_only, is_exclusive):
+    containers = [{"name": "c", "volumeMounts": [{"name": "v", "readOnly": each}]} for each in read_only]
+    mounting = pod(*containers, volumes=[{"name": "v", "hostPath": host_path}])
+    assert bool(context().exclusive_because(mounting)) == is_exclusive
+
+
+def test_its_namespace_gets_a_lone_replica_that_serves_a_handover_but_no_early_replacement():
+    serving = workload(replicas=1, template={"spec": {"containers": [{"ports": [{"containerPort": 80}]}]}})
+    known = Context(resolve(namespace=level(enabled=True)), Workload.of(serving))
+    assert known.exclusive_because(pod()) is None
+    assert "steadypod.dev/enabled" in known.stays_because(pod()).fix

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from steadypod.rules.registration import eviction_secret, mend, reconnect, trusted_by
+from steadypod.rules.installation.registration import eviction_secret, mend, reconnect, trusted_by
 from tests.rules.builders import NOW, merged
 
 OLD, NEW = (f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----" for body in ("b2xk", "bmV3"))

@@ -22,7 +22,7 @@ SETTINGS = {
     "failover-seconds": (None, 0, 20),
     "fast-failover": (True, False, True),
     "surge": (True, False, True),
-    "surge-timeout-seconds": (90, 5, 20),
+    "surge-timeout-seconds": (None, 5, 20),
     "move-crashloops": (False, True, False),
     "force-delete": (False, True, False),
     "keep-failed-seconds": (3600, 0, 20),

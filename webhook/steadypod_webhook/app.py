@@ -5,7 +5,7 @@ from http import HTTPStatus
 from fastapi import FastAPI, HTTPException, Request, Response
 
 from steadypod.cluster.owners import Owners
-from steadypod.rules.registration import EVICTION_PATH
+from steadypod.rules.installation.registration import EVICTION_PATH
 from steadypod_webhook import reviews
 from steadypod_webhook.eviction import Evictions
 from steadypod_webhook.mutation import mutate
@@ -14,7 +14,11 @@ from steadypod_webhook.mutation import mutate
 def create_app(owners: Owners, evictions: Evictions) -> FastAPI:
     async def mutate_route(request: Request) -> Response:
         review = await reviews.read(request)
-        return reviews.answer(review, await mutate(review, owners))
+        return reviews.answer(review, await mutate(review, owners, is_last_word=False))
+
+    async def last_word_route(request: Request) -> Response:
+        review = await reviews.read(request)
+        return reviews.answer(review, await mutate(review, owners, is_last_word=True))
 
     async def evict_route(request: Request) -> Response:
         if not evictions.is_authentic(request.path_params.get("secret", "")):
@@ -33,6 +37,7 @@ def create_app(owners: Owners, evictions: Evictions) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.add_route("/mutate", mutate_route, ["POST"])
+    app.add_route("/mutate-last", last_word_route, ["POST"])
     app.add_route(EVICTION_PATH + "{secret}", evict_route, ["POST"])
     app.add_route(EVICTION_PATH.rstrip("/"), evict_route, ["POST"])
     app.add_route("/healthz", health_route)

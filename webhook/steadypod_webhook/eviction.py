@@ -17,7 +17,7 @@ from steadypod.kube.objects import Json, Key, dig, uid_of
 from steadypod.kube.pods import is_serving
 from steadypod.rules.handover import eviction
 from steadypod.rules.handover.eviction import EvictionAnswer, EvictionReview
-from steadypod.rules.registration import eviction_secret
+from steadypod.rules.installation.registration import eviction_secret
 from steadypod.telemetry import log
 
 EVICTIONS = Counter("steadypod_evictions", "Evictions reviewed.", ["outcome"])

@@ -20,10 +20,10 @@ _PATCHED, _UNCHANGED, _LOOKUP_FAILED, _FAULT = map(
 _LOOKUP_SECONDS = 1.5
 
 
-async def mutate(review: Json, owners: Owners) -> Json:
+async def mutate(review: Json, owners: Owners, *, is_last_word: bool) -> Json:
     """The fields of the response."""
     try:
-        fields = await _mutate(review, owners)
+        fields = await _mutate(review, owners, is_last_word)
     except ApiError as error:
         # The workload may say dry-run, or be exclusive: the pod's own annotations are not enough.
         _LOOKUP_FAILED.inc()
@@ -37,7 +37,7 @@ async def mutate(review: Json, owners: Owners) -> Json:
     return fields
 
 
-async def _mutate(review: Json, owners: Owners) -> Json:
+async def _mutate(review: Json, owners: Owners, is_last_word: bool) -> Json:
     pod = review.get("object") or {}
     is_new_pod = review.get("operation") == "CREATE" and dig(review, "kind", "kind") == "Pod"
     if not is_new_pod or untouchable_because(pod):
@@ -46,7 +46,7 @@ async def _mutate(review: Json, owners: Owners) -> Json:
     fields: Json = {}
     if problems := context.resolved.problems:
         fields["warnings"] = [f"steadypod: {problem}" for problem in problems]
-    if patch := admit(pod, context).patch:
+    if patch := admit(pod, context, is_last_word=is_last_word).patch:
         fields |= {"patchType": "JSONPatch", "patch": base64.b64encode(orjson.dumps(patch)).decode()}
     return fields
 

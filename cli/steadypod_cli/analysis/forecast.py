@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from steadypod.kube.objects import dig
+from steadypod.kube.placement import is_confined
 from steadypod.model.reasons import Reason
 from steadypod.rules.admission.unready import seconds_to_unready
 from steadypod_cli.analysis.profile import PodProfile, carries_requests
@@ -39,8 +40,10 @@ def rollout(profile: PodProfile) -> Outlook:
     workload = profile.source.context.workload
     if workload is None:
         return Outlook(Verdict.OUTAGE, "down until it is made again")
-    if workload.recreate or profile.rolls_all_at_once:
+    if workload.recreate or profile.rolls_all_at_once or profile.source.member_services:
         return Outlook(Verdict.OUTAGE, "down until a new pod is ready")
+    if profile.leaves_a_node_unserved:
+        return Outlook(Verdict.OUTAGE, "each node is down in its turn")
     if dig(profile.source.obj, "spec", "strategy", "blueGreen") and profile.readiness_probe:
         return Outlook(Verdict.SAFE, "keeps serving")  # The old pods stay until traffic has been switched.
     return _replacing(profile)
@@ -53,9 +56,15 @@ def drain(profile: PodProfile) -> Outlook:
         return Outlook(Verdict.OUTAGE, "gone for good")
     if profile.blocking_budget:
         return Outlook(Verdict.BLOCKED, "blocked by its budget")
-    if profile.alone and not profile.surges:
+    if (profile.alone and not profile.surges) or profile.source.member_services:
         return Outlook(Verdict.OUTAGE, "down until a new pod is ready")
-    return _replacing(profile)
+    outlook = _replacing(profile)
+    if profile.alone and profile.serves and outlook.verdict is Verdict.SAFE:
+        if profile.source.has_quota:
+            return Outlook(Verdict.UNKNOWN, "needs quota for a second pod")
+        if is_confined(profile.pod):
+            return Outlook(Verdict.UNKNOWN, "needs another node that it fits")
+    return outlook
 
 
 def hang(profile: PodProfile) -> Outlook:

@@ -9,7 +9,8 @@ from steadypod import marks
 from steadypod.kube.objects import Json, Key, annotations_of, controller_of, dig, key_of, labels_of, name_of
 from steadypod.kube.pods import claim_names
 from steadypod.kube.selectors import requirements_of, selects
-from steadypod.model.context import Context, is_shared
+from steadypod.kube.volumes import is_shared
+from steadypod.model.context import Context
 from steadypod.model.workloads import API_VERSIONS, Workload, selector_of
 from steadypod.rules.handover.record import HASH_LABEL
 from steadypod.settings.config import Config
@@ -22,6 +23,7 @@ _TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
     "Pod": (),
 }
+_MEMBER_LABEL = "statefulset.kubernetes.io/pod-name"
 _ENABLED = (f"{marks.PREFIX}enabled", "true")
 _FOR_REAL = (f"{marks.PREFIX}dry-run", "false")
 
@@ -45,6 +47,9 @@ class PodSource:
     """The NetworkPolicies that could tell a released pod from its siblings."""
     shared_budgets: set[str] = field(default_factory=set)
     """The names of those of its budgets that count another workload's pods too."""
+    member_services: list[Json] = field(default_factory=list)
+    """The Services that select a single member of a StatefulSet."""
+    has_quota: bool = False
     has_ready_path: bool | None = None
     """Whether a running pod was seen to have /readyz; None if none was asked."""
 
@@ -138,8 +143,14 @@ def _introduce(sources: list[PodSource], objects: list[Json]) -> None:
         for name in set(_backends(obj)):
             doors[_beside(obj, {"kind": "Service", "name": name})].append(obj)
 
+    sets = {source.key: source for source in sources if source.key.kind == "StatefulSet"}
+    with_quota = {obj["metadata"]["namespace"] for obj in objects if obj["kind"] == "ResourceQuota"}
+
     for obj in objects:
         namespace = obj["metadata"].get("namespace", "")
+        member = dig(obj, "spec", "selector", _MEMBER_LABEL) if obj["kind"] == "Service" else None
+        if member and (owner := sets.get(Key("StatefulSet", namespace, member.rpartition("-")[0]))):
+            owner.member_services.append(obj)
         if obj["kind"] == "NetworkPolicy" and HASH_LABEL in str(obj["spec"]):
             for source in by_label[namespace,]:
                 source.policies.append(obj)
@@ -158,6 +169,7 @@ def _introduce(sources: list[PodSource], objects: list[Json]) -> None:
                 if shared:
                     source.shared_budgets.add(name_of(obj))
     for source in sources:
+        source.has_quota = source.key.namespace in with_quota
         source.neighbours = _without_namesakes(source)
 
 

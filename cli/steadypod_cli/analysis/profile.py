@@ -1,26 +1,23 @@
 """A workload's pod, with or without steadypod, and the facts that findings and forecasts share."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from steadypod.kube.objects import Json, annotations_of, controller_of, dig, name_of
+from steadypod.kube.objects import Json, controller_of, dig, name_of
 from steadypod.kube.pods import claim_names, tolerates
 from steadypod.model.workloads import NODE_FAILURE_TAINTS, scaled
 from steadypod.rules.admission import admit
+from steadypod.rules.admission.containers import MESH_PROXIES, find_app, for_users, is_proxy
 from steadypod.rules.admission.draft import Skip
 from steadypod.rules.admission.drain_delay import GRACE
 from steadypod.rules.admission.hooks import sleep_seconds
-from steadypod.rules.admission.probes import MESH_PROXIES, is_proxy
-from steadypod.rules.handover.eviction import forbids_every_eviction
+from steadypod.rules.handover.eviction import budget_trouble, forbids_every_eviction
 from steadypod_cli.analysis import balancers
 from steadypod_cli.analysis.inventory import PodSource
 from steadypod_cli.analysis.rehearsal import Rehearsal
 from steadypod_cli.analysis.templates import patched
 from steadypod_cli.manifests.located import Location
-
-_FOR_MONITORING = re.compile(r"metric|monitor|prom|telemetry|exporter|pprof")
 
 
 @dataclass(frozen=True)
@@ -72,31 +69,22 @@ class PodProfile:
             return False
         if services or self.services_known:
             return any(
-                each["spec"].get("clusterIP") != "None" and _for_users(each["spec"].get("ports") or [{}])
+                each["spec"].get("clusterIP") != "None" and for_users(each["spec"].get("ports") or [{}])
                 for each in services
             )
         ports = self.app.get("ports")
-        return _for_users(ports) if ports else bool(dig(self.app, "readinessProbe", "httpGet"))
+        return for_users(ports) if ports else bool(dig(self.app, "readinessProbe", "httpGet"))
 
     @cached_property
     def app(self) -> Json:
         """The container that does the work, as opposed to those beside it."""
-        default = annotations_of(self.pod).get("kubectl.kubernetes.io/default-container")
-        return max(
-            self.containers,
-            key=lambda each: (
-                each["name"] == default,
-                each["name"] not in MESH_PROXIES,
-                not is_proxy(each),
-                _for_users(each.get("ports") or []),
-            ),
-        )
+        return self.containers[find_app(self.pod, self.source.opted_in.settings.readiness_port).position]
 
     @property
     def port(self) -> int | None:
         """The app's first port that is not for monitoring."""
         ports = self.app.get("ports") or ()
-        return next((each["containerPort"] for each in ports if _for_users([each])), None)
+        return next((each["containerPort"] for each in ports if for_users([each])), None)
 
     @cached_property
     def readiness_probe(self) -> Json | None:
@@ -148,6 +136,15 @@ class PodProfile:
         # Kubernetes rounds this percentage down, so only all of it reaches every pod.
         return scaled(allowed, 100) >= (100 if isinstance(allowed, str) else max(self.replicas, 1))
 
+    @property
+    def leaves_a_node_unserved(self) -> bool:
+        """Whether a DaemonSet stops a node's pod before its next, and clients there have no other."""
+        surge = dig(self.source.obj, "spec", "updateStrategy", "rollingUpdate", "maxSurge")
+        local = any(
+            dig(each, "spec", "internalTrafficPolicy") == "Local" for each in self.source.near("Service")
+        )
+        return self.kind == "DaemonSet" and local and surge in (None, 0, "0%")
+
     @cached_property
     def rehearsal(self) -> Rehearsal:
         return Rehearsal(self.source, self.pod)
@@ -165,6 +162,8 @@ class PodProfile:
         budget = budgets[0]
         if len(budgets) > 1:
             return budget, f"budget {name_of(budgets[1])} selects the same pods, which Kubernetes refuses"
+        if trouble := budget_trouble(budget):
+            return budget, trouble
         if forbids_every_eviction(budget):
             return budget, "it allows no pod to be unavailable"
         least = dig(budget, "spec", "minAvailable")
@@ -179,8 +178,4 @@ class PodProfile:
 
 
 def carries_requests(sidecar: Json) -> bool:
-    return is_proxy(sidecar) or _for_users(sidecar.get("ports") or [])
-
-
-def _for_users(ports: list[Json]) -> bool:
-    return any(not _FOR_MONITORING.search(port.get("name", "")) for port in ports)
+    return is_proxy(sidecar) or for_users(sidecar.get("ports") or [])

@@ -52,8 +52,8 @@ class Rehearsal:
         """Why an eviction would not wait for a replacement; None if it would, wherever one is needed."""
         if self._snapshot is None:
             return Why("it belongs to no workload")
-        pod = self._snapshot.pods[0]
-        verdict = eviction.review(replace(self._snapshot, candidate_pods=[pod]), pod, _NOW)
+        pod, nodes = self._snapshot.pods[0], {_HERE.name: replace(_HERE, draining=True)}
+        verdict = eviction.review(replace(self._snapshot, candidate_pods=[pod], nodes=nodes), pod, _NOW)
         if verdict.answer is not eviction.EvictionAnswer.EXEMPT:
             return None
         return verdict.decision.why if verdict.decision else Why("surge is off")

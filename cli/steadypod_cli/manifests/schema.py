@@ -281,7 +281,7 @@ class CronJobSpec(TypedDict, total=False):
     jobTemplate: Required[JobTemplate]
 
 
-class NamespaceSpec(TypedDict, total=False):
+class UnreadSpec(TypedDict, total=False):
     pass
 
 
@@ -302,6 +302,7 @@ class ServiceSpec(TypedDict, total=False):
     clusterIP: str
     loadBalancerClass: str
     externalTrafficPolicy: str
+    internalTrafficPolicy: str
 
 
 class BudgetSpec(TypedDict, total=False):
@@ -366,8 +367,9 @@ SPECS: dict[tuple[str, str], type] = {
     ("", "Pod"): PodSpec,
     ("batch", "Job"): JobSpec,
     ("batch", "CronJob"): CronJobSpec,
-    ("", "Namespace"): NamespaceSpec,
+    ("", "Namespace"): UnreadSpec,
     ("", "PersistentVolumeClaim"): ClaimSpec,
+    ("", "ResourceQuota"): UnreadSpec,
     ("", "Service"): ServiceSpec,
     ("policy", "PodDisruptionBudget"): BudgetSpec,
     ("autoscaling", "HorizontalPodAutoscaler"): AutoscalerSpec,
@@ -381,5 +383,5 @@ GROUPS = {kind: group for group, kind in SPECS}
 @cache
 def object_with(spec: type) -> Any:
     """The type of a whole object that has such a spec."""
-    fields = {"metadata": Required[Metadata], "spec": spec if spec is NamespaceSpec else Required[spec]}
+    fields = {"metadata": Required[Metadata], "spec": spec if spec is UnreadSpec else Required[spec]}
     return TypedDict("Object", fields, total=False)  # type: ignore[operator]

@@ -16,6 +16,7 @@ from steadypod.kube.pods import (
 from steadypod.model.decisions import capitalised
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
+from steadypod.rules.handover.eviction import budget_trouble
 from steadypod.rules.handover.obstacles import budgets_of
 from steadypod_cli.terminal import Line, duration
 
@@ -37,6 +38,8 @@ def of_drain(snapshot: Snapshot, *, surges: bool) -> list[Line]:
         return [
             Line(f"Budgets {' and '.join(budgets)} overlap, and Kubernetes evicts no pod that is under two.")
         ]
+    if troubles := list(filter(None, map(budget_trouble, budgets.values()))):
+        return [Line(f"{each}. It allows no eviction.") for each in troubles]
     return [
         Line(
             f"Budget {name} allows no eviction now: {dig(budget, 'status', 'currentHealthy') or 0} healthy, "

@@ -11,6 +11,7 @@ from steadypod.model.snapshot import Snapshot
 from steadypod.rules.admission import admit, coverage
 from steadypod.rules.handover import record
 from steadypod.rules.handover.crashloops import is_crash_looping
+from steadypod.rules.handover.replacement import LONGEST_HOLD_SECONDS
 from steadypod.rules.reconcile import reconcile
 from steadypod.settings.levels import Level
 from steadypod.settings.schema import NAMES
@@ -154,7 +155,10 @@ def _protections(source: PodSource) -> tuple[list[Explained], list[Explained]]:
         skipped.append(Explained("eviction", str(why)))
     else:
         given.append(
-            Explained("eviction", f"waits up to {settings.surge_timeout_seconds} s for a replacement")
+            Explained(
+                "eviction",
+                f"waits up to {settings.surge_timeout_seconds or LONGEST_HOLD_SECONDS} s for a replacement",
+            )
         )
     actions = rehearsal.on_silent_node()
     if Reason.HANDOVER_STARTED in actions:

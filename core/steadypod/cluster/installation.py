@@ -1,9 +1,10 @@
 """steadypod's own objects in a cluster, by the names that the chart gives them."""
 
+import asyncio
 from collections.abc import Callable
 
 from steadypod.cluster.api import Api
-from steadypod.kube.objects import Json, Key, name_of, uid_of
+from steadypod.kube.objects import Json, Key, labels_of, name_of, uid_of
 from steadypod.settings.config import Config
 
 NAME = "steadypod"
@@ -12,6 +13,7 @@ OPERATOR = "steadypod-operator"
 NAME_LABEL = "app.kubernetes.io/name"
 POD_REGISTRATION = Key("MutatingWebhookConfiguration", "", "00-steadypod")
 """Webhooks run in the order of their names, and this one must come before mesh injectors."""
+LAST_REGISTRATION = Key("MutatingWebhookConfiguration", "", "zzzz-steadypod")
 EVICTION_REGISTRATION = Key("ValidatingWebhookConfiguration", "", NAME)
 POLL_SECONDS = 2
 
@@ -50,7 +52,12 @@ class Installation:
             "ownerReferences": self._owners,
         }
 
+    def owns(self, pod: Json) -> bool:
+        return pod["metadata"]["namespace"] == self.namespace and labels_of(pod).get(NAME_LABEL) == NAME
+
+    async def pods(self) -> list[Json]:
+        return await self._api.list("Pod", self.namespace, labels=f"{NAME_LABEL}={NAME}", cached=True)
+
     async def registrations(self) -> list[Json]:
-        return [
-            each for key in (POD_REGISTRATION, EVICTION_REGISTRATION) if (each := await self._api.get(key))
-        ]
+        keys = (POD_REGISTRATION, EVICTION_REGISTRATION, LAST_REGISTRATION)
+        return list(filter(None, await asyncio.gather(*map(self._api.get, keys))))

@@ -7,12 +7,14 @@ from functools import partial
 
 from steadypod.cluster.api import Api
 from steadypod.kube.objects import Json, Key, name_of, uid_of
-from steadypod.kube.pods import claim_names, node_name
-from steadypod.kube.selectors import as_query
-from steadypod.model.context import Context, is_shared
+from steadypod.kube.pods import claim_names, is_ready, node_name
+from steadypod.kube.selectors import as_query, requirements_of
+from steadypod.kube.volumes import is_shared
+from steadypod.model.context import Context
 from steadypod.model.nodes import Node
 from steadypod.model.snapshot import Snapshot
 from steadypod.model.workloads import REVISION_KINDS, Workload, selector_of
+from steadypod.rules.failover.stranded_pods import services_of
 from steadypod.rules.handover.crashloops import is_crash_looping
 from steadypod.rules.handover.record import is_marked
 from steadypod.settings.config import Config
@@ -32,6 +34,7 @@ class Loader:
     watched_nodes: Mapping[str, Node] = field(default_factory=dict)
     """Trusted only where they say that nothing is wrong."""
     silent_nodes: Container[str] = frozenset()
+    answering_nodes: Container[str] = frozenset()
 
     async def load(self, key: Key, config: Config, evicting: Json | None = None) -> Snapshot | None:
         """None if the workload is gone. Given a pod under eviction, only some of its siblings are read."""
@@ -43,13 +46,28 @@ class Loader:
         workload = Workload.of(obj)
         context = Context.of(config, workload, config.namespace_level(namespace))
         revisions, pods = await asyncio.gather(self._revisions(obj, key), self._pods(obj, key, evicting))
-        snapshot = Snapshot(obj, workload, context, revisions, pods)
+        snapshot = Snapshot(obj, workload, context, revisions, pods, paused=config.paused)
         nodes, shared_claims = await asyncio.gather(self._nodes(snapshot.pods), self._shared_claims(snapshot))
-        in_question = evicting is not None or self._may_hand_over(snapshot, nodes)
+        in_question = evicting is not None or self._needs_neighbours(snapshot, nodes)
         neighbours = await self._neighbours(key) if in_question else None
-        return replace(
+        snapshot = replace(
             snapshot, context=context.sharing(shared_claims), nodes=nodes, loaded_neighbours=neighbours
         )
+        if fellows := await self._fellow_pods(snapshot):
+            return replace(snapshot, fellow_pods=fellows, nodes=await self._nodes(fellows) | nodes)
+        return snapshot
+
+    async def _fellow_pods(self, snapshot: Snapshot) -> list[Json]:
+        silent = [pod for pod in snapshot.live_pods if snapshot.node_of(pod).silent and is_ready(pod)]
+        own = requirements_of(selector_of(snapshot.obj))
+        selectors = (selector_of(each) for pod in silent for each in services_of(pod, snapshot.neighbours))
+        wider = {as_query(each) for each in selectors if not all(r in requirements_of(each) for r in own)}
+        namespace = snapshot.workload.key.namespace
+        lists = await asyncio.gather(
+            *(self.api.list("Pod", namespace, labels=each, fields=_NOT_DEAD) for each in wider)
+        )
+        known = set(map(uid_of, snapshot.candidate_pods))
+        return list({uid_of(pod): pod for pods in lists for pod in pods if uid_of(pod) not in known}.values())
 
     async def pods_on(self, node: str) -> list[Json]:
         """Only to learn whom a node hosts. A fresh read can make etcd scan every pod of the cluster."""
@@ -82,7 +100,10 @@ class Loader:
             if (node := self.watched_nodes.get(name)) and node.healthy and name not in self.silent_nodes
         }
         for obj in await self._get_all(Key("Node", "", name) for name in names - nodes.keys()):
-            nodes[name_of(obj)] = replace(Node.of(obj), silent=name_of(obj) in self.silent_nodes)
+            name = name_of(obj)
+            nodes[name] = replace(
+                Node.of(obj), silent=name in self.silent_nodes, answers=name in self.answering_nodes
+            )
         return nodes
 
     async def _shared_claims(self, snapshot: Snapshot) -> frozenset[str]:
@@ -94,11 +115,9 @@ class Loader:
         return frozenset(name_of(claim) for claim in claims if is_shared(claim))
 
     @staticmethod
-    def _may_hand_over(snapshot: Snapshot, nodes: Mapping[str, Node]) -> bool:
-        return snapshot.workload.kind == "Deployment" and (
-            any(node.silent for node in nodes.values())
-            or any(is_marked(pod) or is_crash_looping(pod) for pod in snapshot.pods)
-        )
+    def _needs_neighbours(snapshot: Snapshot, nodes: Mapping[str, Node]) -> bool:
+        in_trouble = any(node.silent or node.failed_at is not None for node in nodes.values())
+        return in_trouble or any(is_marked(pod) or is_crash_looping(pod) for pod in snapshot.pods)
 
     async def _neighbours(self, key: Key) -> list[Json]:
         lists = await asyncio.gather(*(self.api.list(kind, key.namespace) for kind in NEIGHBOUR_KINDS))

@@ -12,7 +12,8 @@ from steadypod.cluster.cache import ReadThrough
 from steadypod.cluster.installation import Installation
 from steadypod.kube.objects import Json, Key, controller_of, labels_of, uid_of
 from steadypod.kube.pods import claim_names
-from steadypod.model.context import Context, is_shared
+from steadypod.kube.volumes import is_shared
+from steadypod.model.context import Context
 from steadypod.model.workloads import Workload, is_workload, parent_of
 from steadypod.settings.levels import Annotations
 

@@ -70,6 +70,10 @@ def parse_time(text: str | None) -> float:
     return datetime.fromisoformat(text).timestamp() if text else 0.0
 
 
+def created_at(obj: Json) -> float:
+    return parse_time(dig(obj, "metadata", "creationTimestamp"))
+
+
 def format_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

@@ -12,6 +12,11 @@ from steadypod.kube.objects import (
 )
 
 _NAMES_SHOWN = 3
+_DO_NOT_DISRUPT = {
+    "karpenter.sh/do-not-disrupt": "true",
+    "karpenter.sh/do-not-evict": "true",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+}
 _STARTING = ("ContainerCreating", "PodInitializing")
 
 
@@ -24,6 +29,14 @@ def untouchable_because(pod: Json) -> str | None:
     if pod["spec"].get("restartPolicy") not in (None, "Always"):
         return "it runs to completion"
     return None
+
+
+def do_not_disrupt(pod: Json) -> str | None:
+    """The annotation by which the pod's owner has asked autoscalers to leave it where it is."""
+    annotations = annotations_of(pod)
+    return next(
+        (key for key, value in _DO_NOT_DISRUPT.items() if annotations.get(key, "").lower() == value), None
+    )
 
 
 def node_name(pod: Json) -> str:
@@ -42,11 +55,20 @@ def is_ready(pod: Json) -> bool:
     return condition_of(pod, "Ready").get("status") == "True"
 
 
+def kubelet_says_ready(pod: Json) -> bool:
+    """Whether it would be ready if nobody had marked it not ready on its node's behalf."""
+    gates = (gate["conditionType"] for gate in pod["spec"].get("readinessGates") or ())
+    return is_ready(pod) or all(
+        condition_of(pod, each).get("status") == "True" for each in ("ContainersReady", *gates)
+    )
+
+
 def is_serving(pod: Json) -> bool:
     return is_live(pod) and is_ready(pod)
 
 
 def ready_since(pod: Json) -> float:
+    """When its readiness last changed."""
     return parse_time(condition_of(pod, "Ready").get("lastTransitionTime"))
 
 

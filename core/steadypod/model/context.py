@@ -3,17 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from steadypod.kube.objects import Json, annotations_of, dig, quoted
+from steadypod import marks
+from steadypod.kube.objects import Json, annotations_of
+from steadypod.kube.placement import is_pinned
+from steadypod.kube.volumes import single_writer
+from steadypod.model.decisions import Why
 from steadypod.model.workloads import Workload
 from steadypod.settings.config import Config
 from steadypod.settings.levels import Annotations, Level, Resolved, pick
 from steadypod.settings.schema import Settings
-
-# Every other kind of volume is a node's disk or a block device, or is too new for us to know.
-_HARMLESS_VOLUMES = frozenset(
-    {"configMap", "secret", "projected", "downwardAPI", "emptyDir", "ephemeral", "csi", "image", "gitRepo"}
-    | {"nfs", "cephfs", "glusterfs", "azureFile"}
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,17 +57,30 @@ class Context:
             return f"it belongs to a {workload.kind}"
         if workload.max_surge == 0:
             return f"its {workload.kind} never runs an extra pod"
-        for volume in pod["spec"].get("volumes") or ():
-            if claim := dig(volume, "persistentVolumeClaim", "claimName"):
-                if claim not in self.shared_claims:
-                    return f"its claim {quoted(claim)} is not known to take several writers"
-            elif sources := {source for source in volume if source != "name"} - _HARMLESS_VOLUMES:
-                return f"it mounts a volume of type {quoted(min(sources))}"
-        if workload.replicas <= 1 and self.resolved.sources.get("enabled") in (Level.NAMESPACE, Level.CHART):
-            return "it is a lone replica, and the workload itself did not opt in"
+        if volume := single_writer(pod, self.shared_claims):
+            return volume
+        if self._is_lone_by_default and not workload.serves:
+            return (
+                "it is a lone replica with no port or readiness probe, and the workload itself did not opt in"
+            )
         return None
 
+    def is_pinned(self, pod: Json) -> bool:
+        return bool(self.workload and self.workload.names_node) or is_pinned(pod)
 
-def is_shared(claim: Json) -> bool:
-    modes = set(dig(claim, "spec", "accessModes") or ())
-    return "ReadWriteMany" in modes or modes == {"ReadOnlyMany"}
+    def stays_because(self, pod: Json) -> Why | None:
+        """Why the pod is not replaced early when its node fails, while it may still be running."""
+        if exclusive := self.exclusive_because(pod):
+            return Why(f"a second copy may not be safe, as {exclusive}")
+        if self.is_pinned(pod):
+            return Why("it is pinned to its node")
+        if self._is_lone_by_default:
+            fix = f'if it may run twice for minutes, annotate the workload with {marks.PREFIX}enabled: "true"'
+            return Why("it is a lone replica, and the workload itself did not opt in", fix)
+        return None
+
+    @property
+    def _is_lone_by_default(self) -> bool:
+        """Such a workload may be a singleton by accident."""
+        inherited = self.resolved.sources.get("enabled") in (Level.NAMESPACE, Level.CHART)
+        return inherited and self.workload is not None and self.workload.is_lone

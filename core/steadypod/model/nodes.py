@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from steadypod import marks
-from steadypod.kube.objects import Json, condition_of, dig, labels_of, name_of, uid_of
+from steadypod.kube.objects import Json, condition_of, dig, labels_of, name_of, parse_time, uid_of
+from steadypod.model.workloads import NODE_FAILURE_TAINTS
 
 KUBELET_PORT = 10250
 
@@ -41,6 +42,14 @@ class Node:
     """Set while the node carries our taint: the time from which its pods may be replaced."""
     silent: bool = False
     """Whether this process has itself witnessed the silence. A taint alone may be out of date."""
+    answers: bool = False
+    """Whether its kubelet has taken a connection again, though it has yet to renew its lease."""
+    ready_since: float = 0
+    """When Kubernetes last changed its mind about the node's readiness."""
+    shunned: bool = False
+    """Whether Kubernetes itself keeps new pods off it, as not ready or unreachable."""
+    failed_at: float | None = None
+    """Set while its pods' tolerations run: when they began to."""
 
     @property
     def tainted(self) -> bool:
@@ -48,7 +57,12 @@ class Node:
 
     @property
     def healthy(self) -> bool:
-        return self.ready and not self.tainted and not self.silent
+        return self.ready and not self.tainted and not self.silent and self.failed_at is None
+
+    @property
+    def stays(self) -> bool:
+        """Whether pods on it can be counted on."""
+        return self.healthy and not self.draining
 
     @classmethod
     def of(cls, obj: Json) -> "Node":
@@ -57,11 +71,19 @@ class Node:
         addresses = dig(obj, "status", "addresses") or ()
         address = next((each["address"] for each in addresses if each["type"] == "InternalIP"), None)
         port = dig(obj, "status", "daemonEndpoints", "kubeletEndpoint", "Port") or KUBELET_PORT
+        failures = [taint for taint in taints_of(obj) if taint["key"] in NODE_FAILURE_TAINTS]
+        evicting = [
+            parse_time(each.get("timeAdded")) for each in failures if each.get("effect") == "NoExecute"
+        ]
+        readiness = condition_of(obj, "Ready")
         ours = taints.get(marks.SILENT)
         return cls(
             name=name_of(obj),
             uid=uid_of(obj),
-            ready=condition_of(obj, "Ready").get("status") == "True",
+            ready=readiness.get("status") == "True",
+            ready_since=parse_time(readiness.get("lastTransitionTime")),
+            shunned=bool(failures),
+            failed_at=min(evicting, default=None),
             draining=bool(dig(obj, "spec", "unschedulable")) or not _DRAIN_TAINTS.isdisjoint(taints),
             spot=any(key in labels and labels[key].lower() == value for key, value in _SPOT_LABELS.items()),
             powered_off=not _POWERED_OFF_TAINTS.isdisjoint(taints),

@@ -59,6 +59,12 @@ class Reason(StrEnum):
         "workload",
         "The released pod was handed back to its ReplicaSet",
     )
+    REPLACEMENT_REMOVED = (
+        "ReplacementRemoved",
+        _NORMAL,
+        "workload",
+        "The released pod stays, so its replacement is being removed",
+    )
     HANDOVER_OVERDUE = (
         "HandoverOverdue",
         _WARNING,
@@ -100,17 +106,29 @@ class Reason(StrEnum):
         "workload",
         "A pod on a silent node was taken out of its Services",
     )
+    READINESS_RESTORED = (
+        "ReadinessRestored",
+        _NORMAL,
+        "workload or node",
+        "Its node is back, and so is the pod",
+    )
     POD_LEFT_IN_SERVICE = (
         "PodLeftInService",
         _WARNING,
         "workload",
-        "It was not, because too few pods are ready on other nodes",
+        "A pod on a silent node was not marked, because too few of its Service's pods are ready elsewhere",
     )
     FAILOVER_SKIPPED = (
         "FailoverSkipped",
         _WARNING,
         "workload",
         "Why a pod on a silent node is not replaced early",
+    )
+    EVICTION_POSTPONED = (
+        "EvictionPostponed",
+        _WARNING,
+        "workload",
+        "A pod on a failed node has no replacement, and gets Kubernetes' 300 s back",
     )
     DEAD_POD_DELETED = (
         "DeadPodDeleted",
@@ -137,6 +155,18 @@ class Reason(StrEnum):
         _NORMAL,
         "webhook configuration",
         "Its `caBundle` or its secret path was set",
+    )
+    REPLICAS_PARTED = (
+        "ReplicasParted",
+        _NORMAL,
+        "steadypod's pod",
+        "It shared a node with its peer, and was evicted to move",
+    )
+    BUDGET_CHANGED = (
+        "BudgetChanged",
+        _NORMAL,
+        "steadypod's pod",
+        "It was taken out of its disruption budget so that a node drain can end, or put back",
     )
     CERTIFICATE_ISSUED = "CertificateIssued", _NORMAL, "none", "The webhook has a new certificate"
     PAUSED = "Paused", _NORMAL, "none", "`steadypod settle` paused steadypod"

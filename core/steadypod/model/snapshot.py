@@ -26,6 +26,9 @@ class Snapshot:
     nodes: Mapping[str, Node] = field(default_factory=dict)
     loaded_neighbours: list[Json] | None = None
     """None if they were not read, which they are only when a rule will ask."""
+    fellow_pods: list[Json] = field(default_factory=list)
+    """What else the Services of its pods on a silent node select."""
+    paused: bool = False
 
     @property
     def neighbours(self) -> list[Json]:

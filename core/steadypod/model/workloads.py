@@ -39,10 +39,18 @@ class Workload:
     """How many pods above `replicas` the workload may run by its own strategy."""
     tolerated: tuple[str, ...]
     """The node failure taints for which the template brings its own toleration."""
+    names_node: bool
+    """Whether the template binds its pods to a node, past the scheduler."""
+    serves: bool
+    """Whether the template declares a port or a readiness probe."""
 
     @property
     def kind(self) -> str:
         return self.key.kind
+
+    @property
+    def is_lone(self) -> bool:
+        return self.replicas <= 1 and self.kind != "DaemonSet"
 
     @classmethod
     def of(cls, obj: Json) -> "Workload":
@@ -62,6 +70,11 @@ class Workload:
                 taint
                 for taint in NODE_FAILURE_TAINTS
                 if any(tolerates(each, taint, "NoExecute") for each in tolerations)
+            ),
+            names_node=bool(dig(template, "spec", "nodeName")),
+            serves=any(
+                each.get("ports") or each.get("readinessProbe")
+                for each in dig(template, "spec", "containers") or ()
             ),
         )
 

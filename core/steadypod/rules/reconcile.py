@@ -9,12 +9,13 @@ from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.admission import coverage
 from steadypod.rules.cleanup import dead_pods, stuck_pods
-from steadypod.rules.failover import stranded_pods
+from steadypod.rules.failover import postponement, stranded_pods
 from steadypod.rules.handover import crashloops, machine
 
 # Most urgent first: a plan is cut short when one of its writes meets a newer version.
 _RULES = (
     stranded_pods.apply,
+    postponement.apply,
     machine.apply,
     stuck_pods.apply,
     dead_pods.apply,
@@ -32,7 +33,7 @@ def reconcile(snapshot: Snapshot, now: float) -> Plan:
     if is_terminating(snapshot.obj):
         # The garbage collector has it, unless another's finalizer keeps it waiting.
         if set(dig(snapshot.obj, "metadata", "finalizers") or ()) - _COLLECTOR_FINALIZERS:
-            machine.settle(snapshot, now, plan, "its Deployment is being deleted")
+            machine.settle(snapshot, plan, "its Deployment is being deleted")
         return plan
 
     if settings.enabled:
@@ -45,7 +46,9 @@ def reconcile(snapshot: Snapshot, now: float) -> Plan:
         plan.decisions = [replace(each, dry_run=bool(each.writes)) for each in plan.decisions]
     # Our own marks are cleared for real, whatever has switched us off.
     if settings.dry_run or not settings.enabled:
-        machine.settle(snapshot, now, plan, "steadypod is paused or switched off for this workload")
+        machine.settle(snapshot, plan, "steadypod is paused or switched off for this workload")
+    if not settings.dry_run:
+        coverage.restore(snapshot, plan)
     for problem in snapshot.context.resolved.problems:
         plan.add(snapshot.decide("settings", Reason.BAD_SETTING, problem.summary, why=problem.fix))
     return plan

@@ -20,7 +20,7 @@ class Settings(BaseModel):
         le=HOUR,
         description="Time that a stopping pod keeps serving; 0 is off. Unset, it is 10, which covers "
         "kube-proxy and in-cluster routers; 60 with a cloud load balancer's readiness gate; and 0 under "
-        "Recreate, where a sleep saves no request.",
+        "Recreate and for an exclusive lone replica, where a delay saves no request.",
     )
     readiness_path: UrlPath | None = Field(
         None, description="Point the readiness probe at this path, or add a probe. Never guessed."
@@ -37,13 +37,17 @@ class Settings(BaseModel):
     failover_seconds: Seconds | None = Field(
         None,
         le=DAY,
-        description="Toleration of a not-ready or unreachable node. Unset, it is 30 for replaceable pods, "
-        "and exclusive pods keep Kubernetes' 300.",
+        description="Toleration of a not-ready or unreachable node. Unset, it is 30 for pods that are "
+        "replaced early, and the others keep Kubernetes' 300.",
     )
     fast_failover: Switch = Field(True, description="Act on a silent node before Kubernetes does.")
     surge: Switch = Field(True, description="Start the replacement before an eviction.")
-    surge_timeout_seconds: Seconds = Field(
-        90, ge=1, le=HOUR, description="Longest hold on an eviction. Cluster Autoscaler gives up at 120."
+    surge_timeout_seconds: Seconds | None = Field(
+        None,
+        ge=1,
+        le=HOUR,
+        description="Longest hold on an eviction. Unset, it is 600 while a replacement is starting, and 90 "
+        "while none is.",
     )
     move_crashloops: Switch = Field(False, description="Replace a pod that crashes while its siblings run.")
     force_delete: Switch = Field(

@@ -38,6 +38,8 @@ tolerations:
   {{- range .Values.tolerations }}
   - {{ toJson . }}
   {{- end }}
+  # Only the operator lifts this taint, so it must never keep the operator out.
+  - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
   {{- range list "not-ready" "unreachable" }}
   - {key: node.kubernetes.io/{{ . }}, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
   {{- end }}

@@ -91,6 +91,9 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
+    # The operator sets this label when the other replica has nowhere to go, as when every node is drained.
+    matchExpressions:
+      - {key: steadypod.dev/unbudgeted, operator: DoesNotExist}
     matchLabels:
       {{- include "steadypod.selector" $part | nindent 6 }}
 ---

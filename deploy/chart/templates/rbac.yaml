@@ -41,7 +41,7 @@ rules:
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [00-steadypod]
+    resourceNames: [00-steadypod, zzzz-steadypod]
     verbs: [get, patch]
   {{- end }}
   - apiGroups: [admissionregistration.k8s.io]

@@ -44,7 +44,8 @@ spec:
       expression: request.kind.kind == "Node"
     - name: labels
       expression: >-
-        !variables.pod ? [] : ["steadypod.dev/handover"] + (variables.operator ? ["pod-template-hash"] : [])
+        !variables.pod ? [] : ["steadypod.dev/handover"] +
+        (variables.operator ? ["pod-template-hash", "steadypod.dev/unbudgeted"] : [])
     - name: annotations
       expression: >-
         ["steadypod.dev/handover", "steadypod.dev/woken"] + (variables.operator ? ["steadypod.dev/applied"] : [])
@@ -72,13 +73,15 @@ spec:
       expression: >-
         !variables.pod ||
         size(dyn(object).spec.?tolerations.orValue([])) == size(dyn(oldObject).spec.?tolerations.orValue([]))
-    - message: steadypod may change a pod's conditions only to mark it not ready
+    - message: steadypod may change a pod's conditions only to mark it not ready, or to undo that
       expression: >-
         !variables.pod ||
         dyn(object).status.?conditions.orValue([]).map(c, c.type) ==
         dyn(oldObject).status.?conditions.orValue([]).map(c, c.type) &&
         dyn(object).status.?conditions.orValue([]).all(c,
-        c.type == "Ready" && c.status == "False" || c in dyn(oldObject).status.conditions)
+        c in dyn(oldObject).status.conditions || c.type == "Ready" &&
+        dyn(oldObject).status.conditions.exists(old, old.type == "Ready" &&
+        (c.status == "False" && old.status == "True" || c.status == "True" && old.?reason.orValue("") == "NodeSilent")))
     - message: steadypod may change only a webhook's caBundle and eviction path
       expression: >-
         !request.kind.kind.endsWith("WebhookConfiguration") ||

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 
 from prometheus_client import Gauge
 
+from steadypod.chores import log_failure
 from steadypod.cluster.api import Api, ApiError
 from steadypod.kube.objects import Json, Key, dig, name_of
 from steadypod.model.nodes import Node
@@ -27,7 +28,7 @@ from steadypod.rules.failover.verdict import (
     before_probing,
     judge,
 )
-from steadypod_operator.failover.probe import probe
+from steadypod_operator.failover.probe import Answer, probe
 from steadypod_operator.queue import Lane
 
 NODES = Gauge("steadypod_nodes", "Nodes, as this replica sees them.", ["state"])
@@ -58,6 +59,8 @@ class NodeMonitor:
     def __init__(self, api: Api, enqueue: Callable[[Key, Lane], None]) -> None:
         self.nodes: dict[str, Node] = {}
         self.silent: set[str] = set()
+        self.answering: set[str] = set()
+        """Those that were silent, and take connections again."""
         self._api = api
         self._enqueue = enqueue
         self._pulses: dict[str, _Pulse] = {}
@@ -96,7 +99,7 @@ class NodeMonitor:
         self._keep_baseline(name, pulse)
         if pulse.renewal and not pulse.alarm:
             self._suspect(name, pulse)
-        if node != before and not node.healthy:
+        if node != before and not (node.healthy and (before is None or before.healthy)):
             self._report(name)
 
     def see_lease(self, lease: Json, event: str | None = None) -> None:
@@ -131,6 +134,7 @@ class NodeMonitor:
     def forget(self, name: str) -> None:
         self.nodes.pop(name, None)
         self.silent.discard(name)
+        self.answering.discard(name)
         if pulse := self._pulses.pop(name, None):
             self._stand_down(name, pulse)
 
@@ -141,7 +145,7 @@ class NodeMonitor:
     def _keep_baseline(self, name: str, pulse: _Pulse) -> None:
         async def baseline() -> None:
             async with self._baselines:
-                answered = await self._probe(name)
+                answered = _is_answer(await self._probe(name))
             if answered:
                 pulse.answers, pulse.misses = True, 0
             pulse.missed = not answered
@@ -180,15 +184,25 @@ class NodeMonitor:
             state = await self._examine(name, pulse, time.monotonic() - began)
             if name in self._overdue:
                 self._find(name, pulse, state)
-            await asyncio.sleep(min(1 + (time.monotonic() - began) / 8, 60))
+            await self._pause(name, min(1 + (time.monotonic() - began) / 8, 60))
+
+    async def _pause(self, name: str, seconds: float) -> None:
+        """Cut short when a node whose pods we have marked not ready takes a connection."""
+        end = time.monotonic() + seconds
+        while name in self.silent and self.nodes[name].ready and time.monotonic() < end:
+            if await self._probe(name) is Answer.ACCEPTED:
+                return
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(end - time.monotonic())
 
     async def _examine(self, name: str, pulse: _Pulse, overdue_for: float) -> NodeState:
         if state := before_probing(len(self._overdue), len(self.nodes)):
             if overdue_for > _BASELINE_SECONDS:
                 await self._lease_is_unchanged(name, pulse)
             return state
-        answers = not pulse.answers or await self._probe(name) is not False
-        if state := after_probing(answers=answers, overdue_seconds=overdue_for):
+        answer = await self._probe(name) if pulse.answers else None
+        answers, accepts = answer is not Answer.NONE, answer is Answer.ACCEPTED
+        if state := after_probing(pulse.state, answers=answers, accepts=accepts, overdue_seconds=overdue_for):
             return state
         others = (
             [] if answers else [peer for peer, each in self._pulses.items() if each.answers and peer != name]
@@ -200,7 +214,7 @@ class NodeMonitor:
                 answers=answers,
                 lease_unchanged=await self._lease_is_unchanged(name, pulse),
                 peers_asked=len(peers),
-                peers_unanswered=sum(not answered for answered in peers),
+                peers_unanswered=sum(not _is_answer(each) for each in peers),
                 overdue_nodes=len(self._overdue),
                 all_nodes=len(self.nodes),
             )
@@ -218,7 +232,7 @@ class NodeMonitor:
         self.see_lease(lease)
         return pulse.renewal == before
 
-    async def _probe(self, name: str) -> bool | None:
+    async def _probe(self, name: str) -> Answer | None:
         """None if it could not be tried."""
         node = self.nodes.get(name)
         try:
@@ -229,6 +243,7 @@ class NodeMonitor:
     def _find(self, name: str, pulse: _Pulse, state: NodeState) -> None:
         before, pulse.state = pulse.state, state
         (self.silent.add if state is NodeState.SILENT else self.silent.discard)(name)
+        (self.answering.add if state is NodeState.ANSWERS else self.answering.discard)(name)
         is_tainted = name in self.nodes and self.nodes[name].tainted
         # Of a great many overdue nodes, the first few are enough to tell the story.
         is_news = state is NodeState.SILENT or (state is NodeState.WIDESPREAD and self._is_spokesman(name))
@@ -239,10 +254,21 @@ class NodeMonitor:
         return len(self._overdue) <= _PEERS or name == next(iter(self._overdue))
 
     def _report(self, name: str) -> None:
-        self._enqueue(Key("Node", "", name), Lane.FAILOVER if name in self.silent else Lane.CHANGE)
+        self._enqueue(
+            Key("Node", "", name), Lane.FAILOVER if name in self.silent | self.answering else Lane.CHANGE
+        )
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(self._reap)
         return task
+
+    def _reap(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log_failure("The node monitor failed.", error)
+
+
+def _is_answer(answer: Answer | None) -> bool:
+    return answer in (Answer.ACCEPTED, Answer.REFUSED)

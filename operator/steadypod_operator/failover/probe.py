@@ -5,6 +5,7 @@ import errno
 import selectors
 import socket
 from contextlib import ExitStack
+from enum import Enum, auto
 
 _TICK_SECONDS = 0.05
 _TICKS = 24
@@ -13,8 +14,15 @@ _ATTEMPT_TICKS = (0, 6, 12)
 _UNANSWERED = (errno.EINPROGRESS, errno.EHOSTUNREACH, errno.EHOSTDOWN, errno.ETIMEDOUT)
 
 
-async def probe(address: tuple[str, int]) -> bool:
-    """True if the port accepts or refuses within 1.2 s. Raises OSError if the trouble is on our side.
+class Answer(Enum):
+    NONE = auto()
+    REFUSED = auto()
+    """The machine is there, but no kubelet listens."""
+    ACCEPTED = auto()
+
+
+async def probe(address: tuple[str, int]) -> Answer:
+    """The port's answer within 1.2 s. Raises OSError if the trouble is on our side.
 
     The sockets are asked directly after each wait: a timeout would fire falsely in a starved process.
     """
@@ -26,19 +34,19 @@ async def probe(address: tuple[str, int]) -> bool:
                 attempt = stack.enter_context(socket.socket(family))
                 attempt.setblocking(False)
                 result = attempt.connect_ex(address)
-                if _is_answer(result):
-                    return True
+                if answer := _answer(result):
+                    return answer
                 if result == errno.EINPROGRESS:
                     selector.register(attempt, selectors.EVENT_WRITE, attempt)
             await asyncio.sleep(_TICK_SECONDS)
             for ended, _ in selector.select(0):
                 selector.unregister(ended.data)
-                if _is_answer(ended.data.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
-                    return True
-    return False
+                if answer := _answer(ended.data.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
+                    return answer
+    return Answer.NONE
 
 
-def _is_answer(result: int) -> bool:
+def _answer(result: int) -> Answer | None:
     if result not in (0, errno.ECONNREFUSED, *_UNANSWERED):
         raise OSError(result, errno.errorcode.get(result))
-    return result not in _UNANSWERED
+    return {0: Answer.ACCEPTED, errno.ECONNREFUSED: Answer.REFUSED}.get(result)

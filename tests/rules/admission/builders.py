@@ -95,8 +95,8 @@ def context(of=ROLLING, **settings):
     return Context(resolve(workload=level(**{"enabled": True} | settings)), of and Workload.of(of))
 
 
-def patched(before, context):
-    return jsonpatch.apply_patch(before, json.loads(json.dumps(admit(before, context).patch)))
+def patched(before, context, **options):
+    return jsonpatch.apply_patch(before, json.loads(json.dumps(admit(before, context, **options).patch)))
 
 
 def admitted(before, of=ROLLING, **settings):

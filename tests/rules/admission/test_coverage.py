@@ -1,5 +1,7 @@
 """Running pods get what can be changed in place, and the rest is reported."""
 
+from dataclasses import replace
+
 import pytest
 
 from steadypod.rules.admission.coverage import missing_protections
@@ -74,3 +76,15 @@ def test_the_report_names_the_pods_and_the_cure():
     assert decision.summary == "Protections (drain) are missing from a, b, c and 2 more"
     assert decision.message.endswith("To protect them, run: kubectl rollout restart deployment/web -n shop")
     assert list(missing_protections(snapshot)) == list("abcde")
+
+
+def test_opting_out_gives_the_tolerations_back_but_a_pause_changes_no_pod():
+    shortened = b.result_of(*b.decisions(world(STOCK)))
+    by_itself = b.merged(shortened, {"metadata": {"annotations": b.settings(enabled=False)}})
+    opted_out = world(shortened, of=workload(enabled=False))
+    for snapshot in (opted_out, world(by_itself)):
+        assert b.result_of(*b.decisions(snapshot))["spec"] == STOCK["spec"]
+    assert b.outline(replace(opted_out, paused=True)) == []
+    assert b.outline(world(pod(spec=tolerations(30)), of=workload(enabled=False))) == [], (
+        "the user's own 30 s"
+    )

@@ -2,7 +2,10 @@
 
 import pytest
 
+from steadypod.model.context import Context
+from steadypod.model.workloads import Workload
 from steadypod.rules.admission.hooks import sleep_seconds
+from steadypod.settings.levels import resolve
 from tests.rules.admission.builders import (
     AWS_GATE,
     GRACE,
@@ -14,6 +17,8 @@ from tests.rules.admission.builders import (
     grace_of,
     hooks_of,
     http,
+    level,
+    patched,
     pod,
     probe,
     probes_of,
@@ -121,7 +126,11 @@ def test_a_probes_own_grace_period_rises_only_where_a_sleep_was_added(kind):
         (command("/usr/bin/sleep", "7s"), 7),
         (command("/bin/bash", "-ec", "exec /bin/sleep 2m;\n"), 120),
         (command("sh", "-c", "sleep 0.5"), 1),
-        (command("sh", "-c", "sleep 7 && nginx -s quit"), 0),
+        (command("sh", "-c", "sleep 7 && nginx -s quit"), 7),
+        (command("sh", "-c", "\n sleep 7\n nginx -s quit"), 7),
+        (command("sh", "-c", "sleep 7; nginx -s quit"), 7),
+        (command("sh", "-c", "sleep 7 & nginx -s quit"), 0),
+        (command("sh", "-c", "nginx -s quit; sleep 7"), 0),
         (command("sh", "-c", "sleep $DELAY"), 0),
         (command("sleep", "infinity"), 0),
         ({"exec": {}}, 0),
@@ -129,5 +138,37 @@ def test_a_probes_own_grace_period_rises_only_where_a_sleep_was_added(kind):
         (None, 0),
     ],
 )
-def test_only_a_plain_sleep_has_a_known_length(hook, seconds):
+def test_a_hook_counts_as_the_sleep_that_it_starts_with(hook, seconds):
     assert sleep_seconds(hook) == seconds
+
+
+NO_SURGE = {"rollingUpdate": {"maxSurge": 0}}
+CLAIM = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+SERVES = {"spec": {"containers": [container(ports={"http": 8080})]}}
+
+
+@pytest.mark.parametrize(
+    ("of", "volumes", "opted_in_by", "sleeps"),
+    [
+        (workload(replicas=1), [], "workload", True),
+        (workload(replicas=1, strategy=NO_SURGE), [], "workload", False),
+        (workload(replicas=2, strategy=NO_SURGE), [], "workload", True),
+        (workload("StatefulSet", replicas=1), [], "workload", False),
+        (workload("DaemonSet", replicas=None), [], "workload", True),
+        (workload(replicas=1), CLAIM, "workload", False),
+        (workload(replicas=2), CLAIM, "workload", True),
+        (workload(replicas=1), [], "namespace", False),
+        (workload(replicas=1), [], "chart", False),
+        (workload(replicas=1, template=SERVES), [], "namespace", True),
+        (workload(replicas=2), [], "namespace", True),
+    ],
+)
+def test_the_sleep_adds_no_overlap_that_a_lone_replica_avoids_unless_it_is_asked_for(
+    of, volumes, opted_in_by, sleeps
+):
+    def hooks(**settings):
+        resolved = resolve(**{opted_in_by: level(enabled=True, **settings)})
+        return hooks_of(patched(pod(volumes=volumes), Context(resolved, Workload.of(of))))
+
+    assert hooks() == [sleep(10) if sleeps else None]
+    assert hooks(drain_seconds=5) == [sleep(5)]

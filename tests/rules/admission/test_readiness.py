@@ -92,6 +92,8 @@ def test_unasked_no_probe_is_added_or_hurried():
             PATH,
             "which container is the app",
         ),
+        (pod(container("exporter", ports={"web": 9113}), container(ports=WEB)), PATH, "which container is"),
+        (pod(container("reloader", readinessProbe=probe()), container()), PATH, "which container is"),
         (pod(containers=[]), PATH, "which container is the app"),
     ],
 )
@@ -125,7 +127,10 @@ def test_a_probe_that_a_mesh_has_rewritten_is_never_altered(proxy, rewritten, ru
         (container("db-proxy"), {}, "", "app"),
         (container("linkerd-proxy", readinessProbe=probe()), {}, "", "app"),
         (container("istio-proxy", image="auto"), {}, "", "app"),
-        (container("exporter", ports={"metrics": 9090}), {}, "", "exporter"),  # All else equal, the first.
+        (container("exporter", ports={"metrics": 9090}), {}, "", "app"),
+        (container("stats", ports={"http-metrics": 9090}, readinessProbe=probe()), {}, "", "app"),
+        (container("front", ports={"front": 9090}), {}, "", "front"),  # All else equal, the first.
+        (container("exporter", ports={"metrics": 9090}), {}, "exporter", "exporter"),
         (container("exporter", ports={"metrics": 9090}), {}, "app", "app"),
         (container("exporter", readinessProbe=probe()), {"readiness_port": "http"}, "", "app"),
     ],

@@ -18,6 +18,7 @@ from tests.rules.admission.builders import (
     hooks_of,
     http,
     injected,
+    patched,
     pod,
     probe,
     probes_of,
@@ -115,9 +116,23 @@ def test_the_sleep_is_taken_back_when_another_webhook_leaves_no_room_for_it(impo
     assert "lower drain-seconds" in skip.reason
 
 
-def test_a_grace_period_that_another_webhook_sets_is_the_apps_to_keep():
-    after = admitted(with_spec(admitted(pod()), **{GRACE: 25}))
-    assert (hooks_of(after), grace_of(after)) == ([sleep(10)], 35)
+@pytest.mark.parametrize(
+    ("imposed", "hook", "grace"), [(25, None, 25), (34, sleep(4), 34), (120, sleep(10), 130)]
+)
+def test_a_grace_period_that_another_webhook_sets_is_the_apps_to_keep(imposed, hook, grace):
+    after = admitted(with_spec(admitted(pod()), **{GRACE: imposed}))
+    assert (hooks_of(after), grace_of(after)) == ([hook], grace)
+    assert admitted(after) == after
+
+
+def test_a_second_pass_that_is_not_the_last_word_does_not_lengthen_the_sleep():
+    gated = with_spec(admitted(pod()), readinessGates=[AWS_GATE])
+    assert patched(gated, context(), is_last_word=False) == gated
+
+
+def test_nor_does_it_add_a_first_sleep_that_a_cap_could_make_invalid():
+    late = injected(admitted(pod(container(hook=http("/quit"))), drain_seconds=60), container("late"))
+    assert hooks_of(patched(late, context(drain_seconds=60), is_last_word=False))[1] == sleep(30)
 
 
 @pytest.mark.parametrize("grace", [30, 40, 500])

@@ -64,3 +64,31 @@ def test_a_toleration_of_another_effect_does_not_hide_the_default():
     own = {"key": NOT_READY, "operator": "Exists", "effect": "NoSchedule"}
     after = admitted(pod(tolerations=[own, toleration(NOT_READY)]))
     assert after["spec"]["tolerations"] == [own, toleration(NOT_READY, 30)]
+
+
+def affinity(*terms):
+    required = {
+        "nodeSelectorTerms": [
+            {kind: [{"key": key, "operator": "In", "values": values}]} for kind, key, values in terms
+        ]
+    }
+    return {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}}
+
+
+HOST = ("matchExpressions", "kubernetes.io/hostname")
+
+
+@pytest.mark.parametrize(
+    ("before", "seconds"),
+    [
+        (pod(nodeSelector={"kubernetes.io/hostname": "n1"}), 300),
+        (pod(nodeSelector={"pool": "web"}), 30),
+        (pod(**affinity((*HOST, ["n1"]))), 300),
+        (pod(**affinity(("matchFields", "metadata.name", ["n1"]))), 300),
+        (pod(**affinity((*HOST, ["n1", "n2"]))), 30),
+        (pod(**affinity((*HOST, ["n1"]), (*HOST, ["n2"]))), 30),
+        (pod(metadata={"annotations": {"karpenter.sh/do-not-disrupt": "true"}}), 300),
+    ],
+)
+def test_a_pod_that_cannot_move_or_asks_not_to_keeps_its_five_minutes(before, seconds):
+    assert {each["tolerationSeconds"] for each in admitted(before)["spec"]["tolerations"]} == {seconds}

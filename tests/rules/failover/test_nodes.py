@@ -1,14 +1,17 @@
 """Reading a node, finding it silent, and what is then done to it."""
 
+import base64
+
 import pytest
 
 from steadypod.model.nodes import Node
 from steadypod.rules.failover.silent_node import NodeSnapshot, reconcile_node
-from steadypod.rules.failover.verdict import Evidence, NodeState, allowed_gap, judge
+from steadypod.rules.failover.verdict import Evidence, NodeState, after_probing, allowed_gap, judge
 from tests.rules import builders as b
 from tests.rules.builders import NOW, pod, table, workload, world
 
 THEIRS = {"key": "dedicated", "value": "db", "effect": "NoSchedule"}
+UNREACHABLE = {"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}
 OURS = {"key": "steadypod.dev/silent", "value": "0", "effect": "NoSchedule"}
 
 
@@ -23,7 +26,11 @@ def node(*taints, ready="True", labels=None, **spec):
 
 READINGS = {
     "healthy": (node(THEIRS), {}),
-    "unreachable": (node({"key": "node.kubernetes.io/unreachable"}, ready="Unknown"), {"ready": False}),
+    "unreachable": (node(UNREACHABLE, ready="Unknown"), {"ready": False, "shunned": True}),
+    "its pods' tolerations run": (
+        node(UNREACHABLE | {"effect": "NoExecute", "timeAdded": b.ago(5)}, ready="Unknown"),
+        {"ready": False, "shunned": True, "failed_at": NOW - 5},
+    ),
     "cordoned": (node(unschedulable=True), {"draining": True}),
     "Karpenter empties it": (node({"key": "karpenter.sh/disrupted"}), {"draining": True}),
     "autoscaler empties it": (node({"key": "ToBeDeletedByClusterAutoscaler"}), {"draining": True}),
@@ -89,6 +96,18 @@ def test_judging_an_overdue_node(evidence, state):
     assert judge(Evidence(**BOTH_WITNESSES | evidence)) is state
 
 
+@pytest.mark.parametrize(
+    ("before", "accepts", "state"),
+    [
+        (NodeState.SILENT, True, NodeState.ANSWERS),
+        (NodeState.SILENT, False, NodeState.UNSURE),
+        (NodeState.UNSURE, True, NodeState.UNSURE),
+    ],
+)
+def test_only_an_accepted_connection_ends_a_silence(before, accepts, state):
+    assert after_probing(before, answers=True, accepts=accepts, overdue_seconds=1) is state
+
+
 def tenant(**settings):
     return world(of=workload(**settings)).context
 
@@ -102,6 +121,14 @@ def found(state=NodeState.SILENT, obj=None, **more):
 
 
 REGISTRATION = b.thing("MutatingWebhookConfiguration", "steadypod")
+MARKED_WEBHOOK = b.marked_not_ready(labels={"app.kubernetes.io/component": "webhook"})
+
+
+def reconnected(seconds_ago):
+    bundle = base64.b64encode(f"# reconnected {b.ago(seconds_ago)}\n".encode()).decode()
+    return REGISTRATION | {"webhooks": [{"clientConfig": {"caBundle": bundle}}]}
+
+
 TAINTED = node(THEIRS, OURS)
 TAINT, LIFT = "NodeSilent Patch n1", "TaintLifted Patch n1"
 CASES = {
@@ -124,6 +151,24 @@ CASES = {
         ["OwnPodsMarkedNotReady Patch webhook", "WebhookReconnected Patch steadypod", TAINT],
     ),
     "tainted, and renews its lease": (found(NodeState.ALIVE, TAINTED), [LIFT]),
+    "tainted by Kubernetes too": (found(obj=node(OURS, UNREACHABLE)), [LIFT]),
+    "tainted by Kubernetes alone": (found(obj=node(UNREACHABLE)), []),
+    "tainted, but marking its own pods failed": (
+        found(obj=TAINTED, own_pods=[own("operator")]),
+        ["OwnPodsMarkedNotReady Patch operator"],
+    ),
+    "tainted, but reconnecting failed": (
+        found(obj=TAINTED, own_pods=[MARKED_WEBHOOK], registrations=[reconnected(60)]),
+        ["WebhookReconnected Patch steadypod"],
+    ),
+    "tainted, and all is done": (
+        found(obj=TAINTED, own_pods=[MARKED_WEBHOOK], registrations=[reconnected(5)]),
+        [],
+    ),
+    "takes connections again": (
+        found(NodeState.ANSWERS, TAINTED, own_pods=[MARKED_WEBHOOK]),
+        ["ReadinessRestored Patch a"],
+    ),
     "tainted, and paused": (found(obj=TAINTED, paused=True), [LIFT]),
     "tainted, and a new leader is unsure": (found(NodeState.UNSURE, TAINTED), []),
 }

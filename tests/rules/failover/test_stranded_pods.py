@@ -1,7 +1,12 @@
 """What happens to a workload's pods on a silent node."""
 
+from dataclasses import replace
+
 import pytest
 
+from steadypod.kube.pods import is_ready
+from steadypod.model.workloads import NODE_FAILURE_TAINTS
+from steadypod.rules.admission.tolerations import kubernetes_default
 from steadypod.rules.reconcile import reconcile
 from tests.rules import builders as b
 from tests.rules.builders import NOW, SILENT, pod, released, table, workload, world
@@ -16,6 +21,13 @@ def failing(*pods, of=None, n1=SILENT, **more):
     return world(*pods, of=of or workload(2), n1=n1, **more)
 
 
+FRONT = {"tier": "front"}
+
+
+def service(**labels):
+    return b.thing("Service", "s", selector={"app": "web"} | labels)
+
+
 CASES = {
     "half stays ready": (failing(pod(), OTHER), [MARKED, STARTED]),
     "less than half would": (failing(pod(), OTHER, of=workload(3)), [LEFT, STARTED]),
@@ -23,10 +35,10 @@ CASES = {
     "only replica": (failing(pod(), of=workload(1)), [LEFT, STARTED]),
     "only replica, once replaced": (
         failing(released(cause="silent-node"), OTHER, of=workload(1)),
-        [MARKED, "HandoverFinished Evict a"],
+        [MARKED],
     ),
     "maxSurge is no limit": (
-        failing(pod(ready=False), pod("c", ready=False), of=workload(2, strategy=b.max_surge(1))),
+        failing(b.marked_not_ready(), b.marked_not_ready("c"), of=workload(2, strategy=b.max_surge(1))),
         [STARTED, "HandoverStarted Patch c"],
     ),
     "all is done": (failing(released(pod(ready=False), cause="silent-node"), OTHER), []),
@@ -43,6 +55,29 @@ CASES = {
         failing(pod(), OTHER, revisions=[b.revision(**PINNED)]),
         [MARKED, SKIPPED],
     ),
+    "never was ready": (failing(pod(ready=False), OTHER), []),
+    "pinned": (
+        failing(pod(spec={"nodeSelector": {"kubernetes.io/hostname": "n1"}}), OTHER),
+        [MARKED, SKIPPED],
+    ),
+    "its Service selects it alone": (
+        failing(pod(labels={"role": "primary"}), OTHER, neighbours=[service(), service(role="primary")]),
+        [LEFT, STARTED],
+    ),
+    "its Service selects both": (failing(pod(), OTHER, neighbours=[service()]), [MARKED, STARTED]),
+    "its Service keeps traffic on the node": (
+        failing(pod(), OTHER, neighbours=[b.merged(service(), {"spec": {"internalTrafficPolicy": "Local"}})]),
+        [LEFT, STARTED],
+    ),
+    "its Service has more pods of others on the node": (
+        replace(
+            failing(pod(labels=FRONT), OTHER, neighbours=[b.thing("Service", "s", selector=FRONT)]),
+            fellow_pods=[pod("x", labels=FRONT), pod("y", "n2", labels=FRONT)],
+        ),
+        [LEFT, STARTED],
+    ),
+    "Kubernetes marked the node 10 s ago": (failing(b.marked_not_ready(reason=""), n1=b.FAILED), [STARTED]),
+    "it did so just now": (failing(b.marked_not_ready(reason=""), n1=b.FAILED | {"failed_at": NOW - 9}), []),
     "fast-failover is off": (failing(pod(), OTHER, of=workload(2, fast_failover=False)), []),
     "pod opted out": (failing(pod(annotations=b.settings(enabled=False)), OTHER), []),
     "silent, but not yet tainted": (failing(pod(), OTHER, n1={"silent": True}), []),
@@ -70,11 +105,61 @@ def test_only_the_ready_condition_changes():
 
 
 def test_a_held_eviction_keeps_its_cause_and_deadline():
-    held = b.marked(pod(ready=False), "held", age=80)
+    held = b.marked(b.marked_not_ready(), "held", age=80)
     decision = b.decisions(failing(held, OTHER))[0]
     assert b.stored(b.result_of(decision)) == b.stored(held) | {"stage": "released"}
 
 
 @pytest.mark.parametrize(("stage", "age"), [("stamped", 30), ("held", 5), ("held", 90)])
 def test_a_pod_is_moved_only_once_in_a_plan(stage, age):
-    assert b.outline(failing(b.marked(pod(ready=False), stage, age=age), OTHER)) == [STARTED]
+    assert b.outline(failing(b.marked(b.marked_not_ready(), stage, age=age), OTHER)) == [STARTED]
+
+
+TAINTED = {"replace_from": 0}
+BACK = {
+    "the taint is lifted": (b.marked_not_ready(), {}, True),
+    "the kubelet takes connections": (b.marked_not_ready(), TAINTED | {"answers": True}, True),
+    "nothing is known": (b.marked_not_ready(), TAINTED, False),
+    "another marked it": (b.marked_not_ready(reason="NodeNotReady"), {}, False),
+    "its containers are not ready": (b.marked_not_ready(containers="False"), {}, False),
+    "its gate is shut": (b.marked_not_ready(spec={"readinessGates": [{"conditionType": "lb"}]}), {}, False),
+    "Kubernetes has marked the node since": (b.marked_not_ready(since=90), {"ready_since": NOW - 1}, False),
+}
+
+
+@pytest.mark.parametrize(("each", "node", "restored"), **table(BACK))
+def test_readiness_is_restored_as_soon_as_the_node_is_back(each, node, restored):
+    made = b.decisions(world(each, n1=node))
+    assert [is_ready(b.result_of(decision)) for decision in made] == [True] * restored
+
+
+def counting_down(seconds):
+    tolerations = [kubernetes_default(taint) for taint in NODE_FAILURE_TAINTS]
+    stock = b.marked_not_ready(reason="", spec={"tolerations": tolerations})
+    shortened = b.result_of(*b.decisions(world(stock)))
+    return released(shortened, cause="silent-node"), b.FAILED | {"failed_at": NOW - seconds}
+
+
+def seconds_of(each):
+    return {toleration.get("tolerationSeconds") for toleration in each["spec"]["tolerations"]}
+
+
+def test_a_pod_with_no_replacement_gets_the_rest_of_its_five_minutes_and_then_its_30_s_again():
+    each, node = counting_down(24)
+    assert b.outline(world(each, n1=node), NOW - 1) == []
+    suspended = b.result_of(*b.decisions(world(each, n1=node)))
+    assert seconds_of(suspended) == {None}
+    assert b.outline(world(suspended, n1=node), NOW + 6) == []
+    resumed = b.result_of(*b.decisions(world(suspended, n1=node), NOW + 7))
+    assert seconds_of(resumed) == {269}
+    assert b.outline(world(resumed, n1=node), NOW + 8) == []
+    for state in (suspended, resumed):
+        assert seconds_of(b.result_of(*b.decisions(world(state)))) == {30}
+    paused = replace(world(suspended, of=workload(enabled=False), n1=node), paused=True)
+    assert seconds_of(b.result_of(b.decisions(paused)[-1])) == {300}
+
+
+def test_one_that_has_been_replaced_or_whose_owner_chose_the_time_is_evicted_in_time():
+    each, node = counting_down(24)
+    assert b.outline(world(each, OTHER, n1=node)) == []
+    assert b.outline(world(each, of=workload(failover_seconds=30), n1=node)) == []

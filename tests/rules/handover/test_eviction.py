@@ -9,6 +9,7 @@ from tests.rules import builders as b
 from tests.rules.builders import CORDONED, NOW, budget, marked, pod, released, table, workload, world
 
 SIBLING = pod("b", "n2")
+STARTING = pod("new", "n2", ready=False)
 SPENT = marked(pod(), "spent", age=100)
 FULL_BUDGET = {"of": workload(2), "neighbours": [budget(minAvailable=2, room=0)]}
 
@@ -45,6 +46,10 @@ HELD = {
     "sibling's hold was just undone": draining(pod(), marked(SIBLING, "undone")),
     "sibling is a stranger": draining(pod(), b.owned_by(SIBLING, "Job", "batch")),
     "budget has no room": draining(pod(), SIBLING, **FULL_BUDGET),
+    "replacement has been starting for minutes": draining(released(age=599, timeout=600), STARTING),
+    "replacement is within minReadySeconds": draining(
+        released(), pod("new", "n2", since=4), of=workload(spec={"minReadySeconds": 40})
+    ),
     "last second": draining(released(age=89)),
     "cool-down is over": draining(marked(pod(), "spent", age=690)),
     "its turn never came, and its budget blocks the drain": draining(SPENT, SIBLING, **FULL_BUDGET),
@@ -62,7 +67,7 @@ def test_held(snapshot):
     record = b.stored(after)
     assert record["stage"] in ("held", "released")
     assert (record["cause"], record["hash"]) == ("eviction", "v1")
-    assert NOW < record["deadline"] <= NOW + 90
+    assert NOW < record["deadline"] <= NOW + 600
 
 
 SAFE = {
@@ -92,6 +97,7 @@ def test_a_stamp_is_renewed_well_before_the_operator_clears_it():
     assert b.stored(after)["since"] == NOW
 
 
+SYNC_FAILED = {"type": "DisruptionAllowed", "reason": "SyncFailed", "message": "jobs.batch has no scale"}
 EXEMPT = {
     "budget asks for more than there are": (
         draining(pod(), neighbours=[budget(minAvailable=2, room=0)]),
@@ -117,6 +123,11 @@ EXEMPT = {
     "maxUnavailable 0": (draining(pod(), neighbours=[budget(maxUnavailable=0)]), "forbids every"),
     "maxUnavailable 0%": (draining(pod(), neighbours=[budget(maxUnavailable="0%")]), "forbids every"),
     "minAvailable 100%": (draining(pod(), neighbours=[budget(minAvailable="100%")]), "forbids every"),
+    "pinned": (draining(pod(spec={"nodeSelector": {"kubernetes.io/hostname": "n1"}})), "pinned"),
+    "a budget that cannot be computed": (
+        draining(pod(), neighbours=[budget() | {"status": {"conditions": [SYNC_FAILED]}}]),
+        "cannot compute budget pdb",
+    ),
     "two budgets": (draining(pod(), neighbours=[budget("x"), budget("y")]), "more than one budget"),
 }
 
@@ -140,13 +151,18 @@ def unschedulable(complaint, topology=None):
 ANTI_AFFINITY = "1 node(s) didn't match pod anti-affinity rules"
 BY_HOST = unschedulable(ANTI_AFFINITY, "kubernetes.io/hostname")
 BY_ZONE = unschedulable(ANTI_AFFINITY, "topology.kubernetes.io/zone")
-NO_PORTS = unschedulable("1 node(s) didn't have free ports for the requested pod ports")
+HOST_PORT = {"containers": [{"name": "app", "ports": [{"hostPort": 80}]}]}
+WITH_PORT = released(pod(spec=HOST_PORT))
+NO_PORTS = b.merged(unschedulable("1 node(s) didn't have free ports"), {"spec": HOST_PORT})
 QUOTA = {"conditions": [{"type": "ReplicaFailure", "status": "True", "message": "exceeded quota"}]}
 LET_GO = {
     "operator is dead": (draining(marked(pod(), "held", age=90)), "Check that the operator is running"),
-    "replacement is late": (draining(released(age=90)), "not ready within 90 s"),
+    "replacement is late": (draining(released(age=90)), "not available within 90 s"),
+    "replacement crashes": (draining(released(age=90, timeout=600), b.crashing("new", "n2")), "within 90 s"),
+    "replacement starts for too long": (draining(released(age=600, timeout=600), STARTING), "within 600 s"),
+    "replacement tolerates the cordon": (draining(released(), pod("new", since=2)), "put on the same node"),
     "own timeout": (draining(released(age=20, timeout=20), of=workload(surge_timeout_seconds=20)), "20 s"),
-    "forged deadline": (draining(released(timeout=1e9)), "not ready within 90 s"),
+    "forged deadline": (draining(released(timeout=1e9)), "not available within 90 s"),
     "cooling down": (draining(SPENT), "not replaced in time"),
     "cooling down under a budget, with no drain": (
         world(SPENT, SIBLING, **FULL_BUDGET),
@@ -160,7 +176,7 @@ LET_GO = {
     "quota was full already": (draining(pod(), of=workload(status=QUOTA)), "exceeded quota"),
     "repels it from the zone": (draining(released(), BY_ZONE), "keeps its own replacement"),
     "repels it from a node that stays": (world(released(), BY_HOST), "keeps its own replacement"),
-    "has its port on a node that stays": (world(released(), NO_PORTS), "keeps its own replacement"),
+    "has its port on a node that stays": (world(WITH_PORT, NO_PORTS), "keeps its own replacement"),
 }
 
 
@@ -174,7 +190,7 @@ def test_let_go_with_a_reason_and_not_held_again(snapshot, reason):
 
 @pytest.mark.parametrize("pending", [BY_HOST, NO_PORTS, unschedulable("3 Insufficient cpu")])
 def test_the_hold_lasts_where_only_a_new_node_would_help(pending):
-    assert evict(draining(released(), pending))[0].answer is EvictionAnswer.HELD
+    assert evict(draining(WITH_PORT, pending))[0].answer is EvictionAnswer.HELD
 
 
 def test_retries_never_move_the_deadline():
@@ -192,8 +208,8 @@ AFTER_UNCORDON = {
         EvictionAnswer.LET_GO,
         0,
     ),
-    "a later eviction": (world(marked(pod(), "undone", age=120)), EvictionAnswer.HELD, 90),
-    "a new drain": (draining(marked(pod(), "undone", age=60)), EvictionAnswer.HELD, 90),
+    "a later eviction": (world(marked(pod(), "undone", age=120)), EvictionAnswer.HELD, 600),
+    "a new drain": (draining(marked(pod(), "undone", age=60)), EvictionAnswer.HELD, 600),
 }
 
 

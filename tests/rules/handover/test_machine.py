@@ -109,6 +109,11 @@ def test_a_released_pod_that_is_stopping_goes_back_where_a_recreate_rollout_sees
 
 
 EVICT, DELETE = ["HandoverFinished Evict a"], ["HandoverFinished Delete a"]
+BACK = ["HandoverUndone Patch a"]
+SWAP = ["ReplacementRemoved Delete new", *BACK]
+SILENCED = released(cause="silent-node")
+RETIRED = [revision(replicas=0), revision("v2")]
+QUOTA = {"conditions": [{"type": "ReplicaFailure", "status": "True"}]}
 FINISH = {
     "replacement is ready": (draining(released(), NEW), EVICT),
     "replacement is ready, and the cause has passed": (world(released(), NEW), EVICT),
@@ -130,15 +135,59 @@ FINISH = {
     "scaled to zero": (draining(released(), of=workload(0)), DELETE),
     "now Recreate": (draining(released(), of=workload(strategy=b.RECREATE)), DELETE),
     "died": (draining(released(b.dead())), DELETE),
-    "a budget has refused for too long": (draining(released(age=120), NEW), DELETE),
-    "overdue without capacity": (draining(released(age=9999), STARTING), ["HandoverOverdue"]),
-    "record lost": (draining(b.without_record(released()), NEW), DELETE),
-    "record lost, without capacity": (draining(b.without_record(released())), ["HandoverOverdue"]),
+    "replacement's node is being drained": (draining(released(), NEW, n2=CORDONED), []),
+    "a budget has refused for too long": (draining(released(age=120), NEW), SWAP),
+    "overdue without capacity": (draining(released(age=9999), STARTING), BACK),
+    "its replacement is still starting": (draining(released(age=629, timeout=600), STARTING), []),
+    "it never had a replacement": (draining(released(age=120, timeout=600)), BACK),
+    "record lost": (draining(b.without_record(released()), NEW), SWAP),
+    "record lost, without capacity": (draining(b.without_record(released())), BACK),
+    "replaced, on a node that is only silent": (world(SILENCED, NEW, n1={"replace_from": 0}), []),
+    "replaced, and its node is back": (world(SILENCED, NEW), SWAP),
+    "not replaced, and its node is back": (world(SILENCED, STARTING), BACK),
+    "its node is back, but its kubelet has yet to confirm": (
+        world(released(pod(since=11), cause="silent-node"), NEW),
+        [],
+    ),
+    "its node is back, and it is starting again": (
+        world(released(pod(ready=False, since=59), cause="silent-node"), NEW),
+        [],
+    ),
+    "its node is back, and it stays unready": (
+        world(released(pod(ready=False), cause="silent-node"), NEW),
+        BACK,
+    ),
+    "never replaced on a dead node": (
+        world(released(cause="silent-node", age=120), n1=b.NOT_READY),
+        ["HandoverOverdue"],
+    ),
+    "uncordoned, though it is not ready": (world(released(pod(ready=False))), BACK),
+    "a rollout has retired its revision": (
+        world(SILENCED, pod("new", "n2", hash_="v2"), revisions=RETIRED, n1=b.NOT_READY),
+        BACK,
+    ),
+    "retired, but the only one that serves": (draining(released(), revisions=RETIRED), ["HandoverOverdue"]),
+    "retired, the only one, and in the rollout's way": (
+        draining(released(), of=workload(status=QUOTA), revisions=RETIRED),
+        BACK,
+    ),
+    "its ReplicaSet is gone": (
+        world(SILENCED, pod("new", "n2", hash_="v2"), revisions=[revision("v2")]),
+        ["HandoverUndone Delete a"],
+    ),
+    "it was a replacement itself": (
+        world(released(pod(since=60), cause="silent-node"), pod("old", "n3")),
+        ["ReplacementRemoved Delete a"],
+    ),
+    "the youngest pod makes room": (
+        world(SILENCED, pod("old", "n3"), NEW, of=workload(2)),
+        SWAP,
+    ),
 }
 
 
 @pytest.mark.parametrize(("snapshot", "expected"), **table(FINISH))
-def test_when_a_released_pod_is_removed(snapshot, expected):
+def test_how_a_release_ends(snapshot, expected):
     assert b.outline(snapshot) == expected
 
 
@@ -166,16 +215,10 @@ def test_a_pod_goes_back_when_the_cause_has_passed(each, stage):
 NO_UNDO = {
     "still cordoned": draining(released()),
     "evictor without a cordon may yet retry": world(released(draining=False, age=119)),
-    "pod is not ready": world(released(pod(ready=False))),
     "node is not Ready": world(released(), n1=b.NOT_READY),
     "node is still tainted": world(released(cause="silent-node"), n1={"replace_from": 0}),
-    "between two crashes": world(released(pod(since=59), cause="crash-loop")),
-    "ReplicaSet is scaled down": world(released(), revisions=[revision(replicas=0), revision("v2")]),
-    "ReplicaSet would drop a pod that serves": world(
-        released(), NEW, of=workload(2), revisions=[revision(), revision("v2")]
-    ),
     "ReplicaSet might keep a pod on a silent node instead": world(released(), NEW, n2={"silent": True}),
-    "ReplicaSet is gone": world(released(), revisions=[revision("v2")]),
+    "between two crashes": world(released(pod(since=59), cause="crash-loop")),
 }
 
 
@@ -184,10 +227,9 @@ def test_a_pod_stays_released(snapshot):
     assert b.outline(snapshot) == []
 
 
-def test_no_more_pods_go_back_than_their_replica_set_wants():
-    pods = released(), released(pod("b")), STARTING
-    snapshot = world(*pods, of=workload(2), revisions=[revision(), revision("v2")])
-    assert b.outline(snapshot) == ["HandoverUndone Patch a"]
+def test_each_pod_that_goes_back_displaces_one_replacement():
+    pods = SILENCED, released(pod("b"), cause="silent-node"), NEW, pod("starting", "n3", ready=False)
+    assert b.outline(world(*pods, of=workload(2))) == [*BACK, SWAP[0], "HandoverUndone Patch b"]
 
 
 def beside(neighbour):

@@ -62,8 +62,8 @@ def rolling_downtime(profile: PodProfile) -> Iterator[Finding]:
 
 def slow_failover(profile: PodProfile) -> Iterator[Finding]:
     """A pod that could be replaced waits five minutes on a dead node."""
-    if profile.source.opted_in.exclusive_because(profile.pod):
-        return  # Its wait guards against two copies.
+    if profile.source.opted_in.stays_because(profile.pod):
+        return  # Its wait guards against two copies, or it has nowhere to go.
     tolerated = profile.toleration.get("tolerationSeconds")
     seconds = forecast.node_loss(profile).recovery_seconds
     if tolerated is None or seconds is None or min(tolerated, seconds) < KUBERNETES_SECONDS:

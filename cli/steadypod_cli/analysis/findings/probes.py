@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from steadypod.kube.objects import dig, quoted
+from steadypod.rules.admission.containers import MESH_PROXIES
 from steadypod.rules.admission.drain_delay import GRACE
-from steadypod.rules.admission.probes import MESH_PROXIES
 from steadypod.rules.admission.unready import seconds_to_unready
 from steadypod_cli.analysis.findings.finding import Finding, annotate
 from steadypod_cli.analysis.profile import PodProfile

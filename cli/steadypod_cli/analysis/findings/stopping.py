@@ -98,7 +98,8 @@ def _drain_matters(profile: PodProfile) -> bool:
     workload = profile.source.context.workload
     if workload is None:
         return profile.serves and controller_of(profile.source.obj) is not None
-    return profile.serves and not workload.recreate and not (profile.alone and workload.max_surge == 0)
+    exclusive = workload.is_lone and profile.source.opted_in.exclusive_because(profile.pod)
+    return profile.serves and not workload.recreate and not exclusive
 
 
 def _by_annotation(profile: PodProfile) -> str:

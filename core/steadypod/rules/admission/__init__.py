@@ -20,13 +20,13 @@ class Admission(NamedTuple):
     """The JSON Patch that makes the changes. Under `dry-run` it is empty, though changes are listed."""
 
 
-def admit(pod: Json, context: Context) -> Admission:
+def admit(pod: Json, context: Context, *, is_last_word: bool = True) -> Admission:
     if untouchable := untouchable_because(pod):
         return Admission([], [Skip("admission", Why(f"the pod is never touched, as {untouchable}"))], [])
     if not context.settings.enabled:
         why = Why("not opted in", 'set steadypod.dev/enabled to "true"')
         return Admission([], [Skip("admission", why)], [])
-    draft = Draft(pod)
+    draft = Draft(pod, is_last_word=is_last_word)
     for rule in _RULES:
         rule(draft, context)
     return Admission(

@@ -3,9 +3,8 @@
 from collections import defaultdict
 
 from steadypod import marks
-from steadypod.kube.objects import Json, name_of
-from steadypod.kube.pods import some_names
-from steadypod.model.context import Context
+from steadypod.kube.objects import Json, annotations_of, name_of, uid_of
+from steadypod.kube.pods import is_live, some_names
 from steadypod.model.decisions import Patch, Plan, Why
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
@@ -33,15 +32,14 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
         skips.update((skip.why, None) for skip in admission.skips if skip.asked)
         if rules := sorted({change.rule for change in _for_new_pods(admission.changes)}):
             lacking[", ".join(rules)].append(pod)
-        retimed = any(change.rule == tolerations.RULE for change in admission.changes)
-        # Once the node is tainted, its pods' countdown has begun and is left to run.
-        if retimed and (snapshot.node_of(pod).ready or not snapshot.node_of(pod).name):
-            patches.append(_with_tolerations(pod, snapshot.context))
+        if any(change.rule == tolerations.RULE for change in admission.changes) and _can_retime(
+            snapshot, pod
+        ):
+            draft = Draft(pod)
+            tolerations.apply(draft, snapshot.context)
+            patches += filter(None, [tolerations.in_place(draft)])
 
-    for start in range(0, len(patches), _BATCH):
-        batch = patches[start : start + _BATCH]
-        summary = f"Setting the node failure tolerations of {some_names([each.obj for each in batch])}"
-        plan.add(snapshot.decide(RULE, Reason.TOLERATIONS_SET, summary, *batch))
+    _set_tolerations(snapshot, plan, patches)
     for names, pods in lacking.items():
         if snapshot.settings.dry_run:
             plan.add(
@@ -58,21 +56,37 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
         plan.add(snapshot.decide(RULE, Reason.PROTECTION_SKIPPED, "Skipping a protection", why=why))
 
 
+def restore(snapshot: Snapshot, plan: Plan) -> None:
+    """Give Kubernetes' tolerations back to the pods that have opted out."""
+    opted_in = set(map(uid_of, snapshot.our_pods)) if snapshot.settings.enabled else set()
+    pods = [
+        pod
+        for pod in snapshot.pods
+        if uid_of(pod) not in opted_in and is_live(pod) and marks.APPLIED in annotations_of(pod)
+    ]
+    # A pause changes no running pod, unless it would leave one that is never evicted.
+    due = [
+        pod for pod in pods if not snapshot.paused or None in tolerations.seconds_of(pod, snapshot.workload)
+    ]
+    patches = (tolerations.retime(pod, snapshot.workload, tolerations.KUBERNETES_SECONDS) for pod in due)
+    _set_tolerations(snapshot, plan, list(filter(None, patches)), "they are no longer opted in")
+
+
 def _for_new_pods(changes: list[Change]) -> list[Change]:
     return [change for change in changes if change.rule != tolerations.RULE]
 
 
-def _with_tolerations(pod: Json, context: Context) -> Patch:
-    draft = Draft(pod)
-    tolerations.apply(draft, context)
-    changes = draft.changes.values()
-    edited = [
-        next((each | {"tolerationSeconds": c.after} for c in changes if c.field.holder is each), each)
-        for each in pod["spec"]["tolerations"]
-    ]
-    # The record is what later tells these tolerations from the user's own.
-    metadata = {"annotations": {marks.APPLIED: draft.record_text()}}
-    return Patch(pod, {"metadata": metadata, "spec": {"tolerations": edited}})
+def _can_retime(snapshot: Snapshot, pod: Json) -> bool:
+    """Once the node is marked as failed, its pods' countdown has begun and is left to run."""
+    node = snapshot.node_of(pod)
+    return (node.ready and node.failed_at is None) or not node.name
+
+
+def _set_tolerations(snapshot: Snapshot, plan: Plan, patches: list[Patch], why: str = "") -> None:
+    for start in range(0, len(patches), _BATCH):
+        batch = patches[start : start + _BATCH]
+        summary = f"Setting the node failure tolerations of {some_names([each.obj for each in batch])}"
+        plan.add(snapshot.decide(RULE, Reason.TOLERATIONS_SET, summary, *batch, why=why))
 
 
 def _restart_advice(snapshot: Snapshot) -> tuple[str, str]:

@@ -66,8 +66,10 @@ class Skip(NamedTuple):
 
 
 class Draft:
-    def __init__(self, pod: Json) -> None:
+    def __init__(self, pod: Json, *, is_last_word: bool = True) -> None:
         self.pod = pod
+        self.is_last_word = is_last_word
+        """False where another webhook may change the pod after this pass, with no further call to us."""
         self.spec = Field("", "/spec", pod["spec"], pod["spec"])
         self.containers = self.items("containers", "name")
         self.sidecars = [
@@ -110,6 +112,14 @@ class Draft:
         """What an earlier pass did to the field, provided that the spec bears it out."""
         entry = self._record.get(field.name)
         return entry if entry and entry.after is not None and entry.after == field.value else None
+
+    def recorded(self, field: Field) -> record.RecordedChange:
+        """What the record claims for the field, whatever the spec says."""
+        return self._record.get(field.name) or record.RecordedChange(None, None)
+
+    def is_injected(self, container: Field) -> bool:
+        """Whether the container came after an earlier pass."""
+        return container.holder["name"] not in record.original_containers(self.pod)
 
     def withdrawn(self, field: Field) -> bool:
         """Whether one earlier pass set the field and another took that back."""

@@ -23,55 +23,59 @@ _LOAD_BALANCER_GATES = (
 def wanted_seconds(pod: Json, context: Context) -> int:
     if context.settings.drain_seconds is not None:
         return context.settings.drain_seconds
-    if context.workload and context.workload.recreate:
+    if _useless_because(pod, context):
         return 0
     gates = pod["spec"].get("readinessGates") or ()
     behind_balancer = any(gate.get("conditionType", "").startswith(_LOAD_BALANCER_GATES) for gate in gates)
     return LOAD_BALANCER_SECONDS if behind_balancer else DEFAULT_SECONDS
 
 
+def _useless_because(pod: Json, context: Context) -> str | None:
+    """A ReplicaSet replaces a stopping pod at once, so a delay is also time with two copies."""
+    workload = context.workload
+    if workload and workload.recreate:
+        return "under Recreate a sleep saves no request"
+    if workload and workload.is_lone and (exclusive := context.exclusive_because(pod)):
+        return f"a sleep would only prolong a restart or run two copies, as {exclusive}"
+    return None
+
+
 def apply(draft: Draft, context: Context) -> None:
-    if _give_way(draft):
-        draft.skip(
-            RULE,
-            "another webhook cut the grace period below the sleep",
-            "lower drain-seconds to fit",
-            asked=True,
-        )
-        return
-    wanted = wanted_seconds(draft.pod, context)
     pod_grace = draft.spec.at(GRACE)
+    # Sleeps from an earlier pass are already paid for in the grace period.
+    ours: list[tuple[Field, Field, int]] = []
+    theirs: list[tuple[Field, Field, int]] = []
+    for container in draft.containers:
+        hook = container.at("lifecycle", "preStop")
+        is_ours = not hook.value or _is_ours(draft, hook)
+        (ours if is_ours else theirs).append((container, hook, sleep_seconds(hook.value)))
+    paid = max((slept for _, _, slept in ours), default=0)
+    if _is_capped(draft, [hook for _, hook, _ in ours], paid):
+        _fit(draft, ours, paid)
+        return
+
+    wanted = wanted_seconds(draft.pod, context)
     if wanted == 0:
-        by_default = context.settings.drain_seconds is None
-        draft.skip(RULE, "under Recreate a sleep saves no request" if by_default else "drain-seconds is 0")
+        by_default = context.settings.drain_seconds is None and _useless_because(draft.pod, context)
+        draft.skip(RULE, by_default or "drain-seconds is 0")
         return
     if pod_grace.value is not None and pod_grace.value <= 0:
         draft.skip(
             RULE, "the grace period is 0", f"raise {GRACE} to leave time for a drain delay", asked=True
         )
         return
-
-    # Sleeps from an earlier pass are already paid for in the grace period, and may be lengthened.
-    ours: list[tuple[Field, Field, int]] = []
-    longest_own_sleep = 0
-    for container in draft.containers:
-        hook = container.at("lifecycle", "preStop")
-        slept = sleep_seconds(hook.value)
-        if not hook.value or _is_ours(draft, hook):
-            ours.append((container, hook, slept))
-        else:
-            longest_own_sleep = max(longest_own_sleep, slept)
-            draft.skip(RULE, f"container {quoted(container.holder['name'])} keeps its own preStop hook")
+    for container, _, _ in theirs:
+        draft.skip(RULE, f"container {quoted(container.holder['name'])} keeps its own preStop hook")
     if not ours:
         return
 
-    paid = max(slept for _, _, slept in ours)
     own_grace = _own_grace(draft, pod_grace, paid)
     # A sibling's sleep ends with the grace period, however long it claims to be.
-    seconds = max(wanted, paid, min(longest_own_sleep, own_grace))
-    reason = f"keeps serving for {seconds} s while traffic moves away"
-    if seconds > wanted:
-        reason += ", as long as the sibling that sleeps longest"
+    seconds = max(wanted, paid, *(min(slept, own_grace) for _, _, slept in theirs))
+    if not draft.is_last_word and (paid or all(draft.is_injected(each) for each, _, _ in ours)):
+        # This is our second call, so there is no third. A webhook that caps the grace period may have one.
+        seconds = paid or min(seconds, own_grace)
+    reason = _reason(seconds) + (", as long as the sibling that sleeps longest" if seconds > wanted else "")
     for container, hook, slept in ours:
         if slept == seconds:
             continue
@@ -82,19 +86,33 @@ def apply(draft: Draft, context: Context) -> None:
     _raise(draft, pod_grace, own_grace, seconds)
 
 
-def _give_way(draft: Draft) -> bool:
-    """Take our sleeps back if they no longer fit the grace period, which would make the pod invalid.
+def _is_capped(draft: Draft, hooks: list[Field], paid: int) -> bool:
+    """Whether another webhook has lowered the grace period since we raised it."""
+    grace = draft.spec.at(GRACE)
+    if grace.value is None or not (paid or any(map(draft.withdrawn, hooks))):
+        return False
+    raised = draft.recorded(grace).after
+    return bool(paid > grace.value or (raised > grace.value if type(raised) is int else not paid))
 
-    Raising it again is not safe: the webhook that cut it may be called once more, and we will not be.
-    """
-    hooks = [container.at("lifecycle", "preStop") for container in draft.containers]
-    ours = [hook for hook in hooks if _is_ours(draft, hook)]
-    grace = draft.spec.at(GRACE).value
-    if grace is None or all(sleep_seconds(hook.value) <= grace for hook in ours):
-        return any(map(draft.withdrawn, hooks))
-    for hook in ours:
-        draft.withdraw(RULE, hook, "a sleep longer than the grace period makes the pod invalid")
-    return True
+
+def _fit(draft: Draft, ours: list[tuple[Field, Field, int]], paid: int) -> None:
+    """Shorten our sleeps to what the app can spare. Raising the grace period again would only be undone."""
+    grace = draft.spec.at(GRACE)
+    own = draft.recorded(grace).before
+    seconds = max(0, min(paid, grace.value - (own if type(own) is int and own > 0 else grace.value)))
+    for _, hook, slept in ours:
+        if seconds:
+            draft.set(RULE, hook, _sleep(seconds), _reason(seconds))
+        elif slept:
+            draft.withdraw(RULE, hook, "the grace period has no room for a sleep")
+    cause = (
+        f"another webhook caps the grace period at {grace.value} s, which leaves {seconds} s for the sleep"
+    )
+    draft.skip(RULE, cause, "raise that cap, or lower drain-seconds to fit", asked=True)
+
+
+def _reason(seconds: int) -> str:
+    return f"keeps serving for {seconds} s while traffic moves away"
 
 
 def _is_ours(draft: Draft, hook: Field) -> bool:

@@ -3,24 +3,17 @@
 import re
 
 from steadypod.kube.objects import Json, dig
+from steadypod.rules.admission.containers import MESH_PROXIES
 from steadypod.rules.admission.draft import Draft, Field
 
 PROBE_DEFAULTS = {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}
-MESH_PROXIES = frozenset({"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"})
 
-_PROXY = re.compile(r"proxy|envoy|pgbouncer|tunnel")
 _KUMA_PATH = re.compile(r"/(?:tcp/|grpc/)?[0-9]+(?:/|$)")
 _CONSUL_PORTS = range(20400, 20500)
 
 
 def app_containers(draft: Draft) -> list[Field]:
     return [each for each in draft.containers if each.holder["name"] not in MESH_PROXIES]
-
-
-def is_proxy(container: Json) -> bool:
-    """A guess, from its name and image."""
-    image = (container.get("image") or "").rpartition("/")[2]
-    return container["name"] in MESH_PROXIES or bool(_PROXY.search(f"{container['name']} {image}"))
 
 
 def timing(probe: Json, name: str) -> int:

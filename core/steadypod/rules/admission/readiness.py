@@ -1,21 +1,18 @@
 """Point the readiness probe where the settings say, or add one."""
 
-from steadypod.kube.objects import Json, annotations_of, dig, quoted
+from steadypod.kube.objects import Json, dig, quoted
 from steadypod.kube.pods import port_number
 from steadypod.model.context import Context
-from steadypod.rules.admission import record
-from steadypod.rules.admission.draft import Draft, Field
+from steadypod.rules.admission.containers import DEFAULT_CONTAINER, declares_port, find_app
+from steadypod.rules.admission.draft import Draft
 from steadypod.rules.admission.probes import (
     PROBE_DEFAULTS,
-    app_containers,
     has_proxy,
-    is_proxy,
     is_rewritten,
     is_rewritten_after_us,
 )
 
 RULE = "readiness"
-_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 _HANDLERS = ("httpGet", "tcpSocket", "grpc", "exec")
 
 
@@ -27,11 +24,12 @@ def apply(draft: Draft, context: Context) -> None:
     path, port = context.settings.readiness_path, context.settings.readiness_port
     if path is None and port is None:
         return
-    container = _choose_container(draft, port)
-    if container is None:
-        fix = f"set readiness-port to a port that it declares, or annotate the pod with {_DEFAULT_CONTAINER}"
+    app = find_app(draft.pod, port)
+    if not app.is_evident:  # Probing the wrong container keeps the pod from ever being ready.
+        fix = f"set readiness-port to a port that it declares, or annotate the pod with {DEFAULT_CONTAINER}"
         draft.skip(RULE, "it is not evident which container is the app", fix, asked=True)
         return
+    container = draft.containers[app.position]
     field, name = container.at("readinessProbe"), quoted(container.holder["name"])
     if is_rewritten_after_us(draft, field):
         draft.skip(RULE, f"the readiness probe of container {name} was set, and has been rewritten since")
@@ -53,31 +51,6 @@ def apply(draft: Draft, context: Context) -> None:
     rest = {key: value for key, value in (field.value or PROBE_DEFAULTS).items() if key not in _HANDLERS}
     target = path or f"port {port}"
     draft.set(RULE, field, handler | rest, f"takes traffic only while {target} answers")
-
-
-def _choose_container(draft: Draft, port: int | str | None) -> Field | None:
-    """The app's container, or None if in doubt: probing the wrong one keeps the pod from ever being ready."""
-    original = record.original_containers(draft.pod)
-    default = annotations_of(draft.pod).get(_DEFAULT_CONTAINER)
-
-    def evidence(container: Field) -> tuple[bool, ...]:
-        spec, probe = container.holder, container.at("readinessProbe")
-        return (
-            spec["name"] in original,
-            port is not None and _declares(spec, port),
-            spec["name"] == default,
-            bool(probe.value or spec.get("ports") or dig(spec, "livenessProbe", "httpGet")),
-        )
-
-    def signs(container: Field) -> tuple[bool, ...]:
-        probe = container.at("readinessProbe").value
-        return bool(dig(probe, "httpGet")), bool(probe), not is_proxy(container.holder)
-
-    containers = app_containers(draft) or draft.containers
-    best = max(map(evidence, containers), default=None)
-    likely = [each for each in containers if evidence(each) == best]
-    # By custom the app comes first, has the probe and is no proxy. Where the signs disagree, do not guess.
-    return likely[0] if likely and signs(likely[0]) == max(map(signs, likely)) else None
 
 
 def _http_handler(container: Json, path: str, port: int | str | None) -> Json:
@@ -113,13 +86,9 @@ def _evident_port(container: Json) -> int | str | None:
 def _usable(container: Json, port: int | str | None) -> int | str:
     if port is None:
         raise _CannotError("its port is not evident", "set readiness-port")
-    if isinstance(port, str) and not _declares(container, port):
+    if isinstance(port, str) and not declares_port(container, port):
         raise _CannotError(f"it has no port named {quoted(port)}", "set readiness-port to one that it has")
     return port
-
-
-def _declares(container: Json, port: int | str) -> bool:
-    return any(port in (each.get("name"), each.get("containerPort")) for each in container.get("ports") or ())
 
 
 def _same_port(container: Json, one: int | str | None, other: int | str) -> bool:

@@ -12,7 +12,7 @@ from steadypod.rules.failover.verdict import NodeState
 
 def explain(obj: Json, state: NodeState, *, out_of_reach: bool) -> Iterator[Decision]:
     node, subject = Node.of(obj), Subject.of(obj)
-    summary = f"Failover from node {node.name} falls back on the pods' tolerations"
+    summary = f"Failover from node {node.name} waits until Kubernetes marks the node"
     if out_of_reach:
         port = "{}:{}".format(*node.kubelet) if node.kubelet else "no InternalIP"
         why = Why(

@@ -1,17 +1,19 @@
 """What happens to a silent node itself. Its workloads follow in `stranded_pods`."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from steadypod import marks
-from steadypod.kube.objects import Json, dig, format_time, labels_of
-from steadypod.kube.pods import is_live, is_ready, some_names
+from steadypod.kube.objects import Json, dig
+from steadypod.kube.pods import is_live, is_ready, ready_since, some_names
 from steadypod.model.context import Context
 from steadypod.model.decisions import Patch, Plan, Subject, Write, decide
 from steadypod.model.nodes import Node, taints_of
 from steadypod.model.reasons import Reason
-from steadypod.rules import registration
+from steadypod.rules.failover import readiness
 from steadypod.rules.failover.verdict import NodeState
+from steadypod.rules.installation import registration
+from steadypod.rules.installation.own_pods import part_of
 
 RULE = "silence"
 # Time for kube-proxy to drop a dead webhook replica, which would let replacements in unprotected.
@@ -32,18 +34,37 @@ class NodeSnapshot:
 def reconcile_node(snapshot: NodeSnapshot, now: float) -> Plan:
     plan, node = Plan(), Node.of(snapshot.obj)
     others = [taint for taint in taints_of(snapshot.obj) if taint["key"] != marks.SILENT]
+    own = list(filter(is_live, snapshot.own_pods))
 
     def act(reason: Reason, summary: str, *writes: Write, why: str = "") -> None:
-        topic = dig(snapshot.obj, "metadata", "resourceVersion")
-        plan.add(decide(RULE, reason, summary, Subject.of(snapshot.obj), *writes, why=why, topic=topic))
+        if writes:
+            topic = dig(snapshot.obj, "metadata", "resourceVersion")
+            plan.add(decide(RULE, reason, summary, Subject.of(snapshot.obj), *writes, why=why, topic=topic))
 
-    if snapshot.paused or snapshot.state is NodeState.ALIVE:
-        if node.tainted:
-            because = "steadypod is paused" if snapshot.paused else "it has renewed its lease"
-            lift = Patch(snapshot.obj, {"spec": {"taints": others}})
-            act(Reason.TAINT_LIFTED, f"Lifting the taint from node {node.name}", lift, why=because)
+    if node.tainted and (because := _no_taint_because(snapshot, node)):
+        lift = Patch(snapshot.obj, {"spec": {"taints": others}})
+        act(Reason.TAINT_LIFTED, f"Lifting the taint from node {node.name}", lift, why=because)
+    if snapshot.state in (NodeState.ALIVE, NodeState.ANSWERS):
+        back = (readiness.ready_again(pod, replace(node, answers=True), now) for pod in own)
+        act(
+            Reason.READINESS_RESTORED,
+            f"Marking steadypod's own pods on {node.name} ready again",
+            *filter(None, back),
+        )
+    if snapshot.state is not NodeState.SILENT or _no_taint_because(snapshot, node):
         return plan
-    if snapshot.state is not NodeState.SILENT or node.tainted:
+
+    # Each step is judged by its own result, so one that fails is tried again whatever became of the others.
+    serving = list(filter(is_ready, own))
+    summary = f"Marking steadypod's own pods on silent node {node.name} not ready: {some_names(serving)}"
+    act(Reason.OWN_PODS_MARKED_NOT_READY, summary, *(readiness.not_ready(pod, now) for pod in serving))
+    webhooks = [pod for pod in own if part_of(pod) == "webhook"]
+    if webhooks:
+        marked_at = max(now if is_ready(pod) else ready_since(pod) for pod in webhooks)
+        due = [each for each in snapshot.registrations if registration.reconnected_at(each) < marked_at]
+        summary = f"Making the API server drop its idle connections to the webhook on node {node.name}"
+        act(Reason.WEBHOOK_RECONNECTED, summary, *(registration.reconnect(each, now) for each in due))
+    if node.tainted:
         return plan
 
     protected = [each for each in snapshot.tenants if each.settings.enabled and each.settings.fast_failover]
@@ -51,25 +72,11 @@ def reconcile_node(snapshot: NodeSnapshot, now: float) -> Plan:
         if tenant.settings.dry_run and tenant.workload:
             summary = f"Dry run: node {node.name} is silent, and its pods would be failed over"
             plan.add(decide(RULE, Reason.DRY_RUN, summary, Subject(tenant.workload.key, tenant.workload.uid)))
-    own = list(filter(is_live, snapshot.own_pods))
     if not own and all(each.settings.dry_run for each in protected):
         if node.ready:  # A pod that opts in may yet be scheduled here.
             plan.look_again(5)
         return plan
-
-    if serving := list(filter(is_ready, own)):
-        summary = f"Marking steadypod's own pods on silent node {node.name} not ready: {some_names(serving)}"
-        act(Reason.OWN_PODS_MARKED_NOT_READY, summary, *(not_ready(pod, now) for pod in serving))
-    replace_from = 0
-    if any(labels_of(pod).get("app.kubernetes.io/component") == "webhook" for pod in own):
-        replace_from = math.ceil(now + _ENDPOINT_DELAY_SECONDS)
-        summary = f"Making the API server drop its idle connections to the webhook on node {node.name}"
-        act(
-            Reason.WEBHOOK_RECONNECTED,
-            summary,
-            *(registration.reconnect(each, now) for each in snapshot.registrations),
-        )
-    # The taint comes last, as it is what tells every later pass that the rest is done.
+    replace_from = math.ceil(now + _ENDPOINT_DELAY_SECONDS) if webhooks else 0
     taint = {"key": marks.SILENT, "value": str(replace_from), "effect": "NoSchedule"}
     tainted = Patch(snapshot.obj, {"spec": {"taints": [*others, taint]}})
     why = "its lease is overdue and its kubelet no longer answers"
@@ -77,13 +84,10 @@ def reconcile_node(snapshot: NodeSnapshot, now: float) -> Plan:
     return plan
 
 
-def not_ready(pod: Json, now: float) -> Patch:
-    """Take a pod out of its Services. Only its kubelet ever puts it back."""
-    unready = {
-        "status": "False",
-        "reason": "NodeSilent",
-        "message": "steadypod found the node silent",
-        "lastTransitionTime": format_time(now),
-    }
-    conditions = [each | unready if each["type"] == "Ready" else each for each in pod["status"]["conditions"]]
-    return Patch(pod, {"status": {"conditions": conditions}}, "status")
+def _no_taint_because(snapshot: NodeSnapshot, node: Node) -> str | None:
+    if snapshot.paused:
+        return "steadypod is paused"
+    if snapshot.state is NodeState.ALIVE:
+        return "it has renewed its lease"
+    # Kubernetes lifts its own taint whether or not an operator is left.
+    return "Kubernetes has tainted it too" if node.shunned else None

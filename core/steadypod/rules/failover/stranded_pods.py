@@ -1,69 +1,133 @@
-"""Move a workload's traffic and pods off a silent node."""
+"""Move a workload's traffic and pods off a node that is silent, or that Kubernetes has marked as failed."""
 
 from steadypod import marks
-from steadypod.kube.objects import Json, dig, name_of, uid_of
-from steadypod.kube.pods import is_live, is_ready, is_serving, node_name, ready_since, tolerates
-from steadypod.model.decisions import Plan
+from steadypod.kube.objects import Json, dig, labels_of, name_of, uid_of
+from steadypod.kube.placement import tolerates_taint
+from steadypod.kube.pods import is_live, is_ready, is_serving, kubelet_says_ready, node_name, ready_since
+from steadypod.kube.selectors import selects
+from steadypod.model.decisions import Plan, Why
+from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.failover.silent_node import not_ready
-from steadypod.rules.handover import machine, moves, record
+from steadypod.model.workloads import selector_of
+from steadypod.rules.failover import readiness
+from steadypod.rules.handover import machine, moves, record, replacement
 from steadypod.rules.handover.obstacles import obstacle
 from steadypod.rules.handover.record import Cause, Handover, Stage
 
 RULE = "failover"
+# A kubelet that restarts can report its node not ready for a few seconds.
+_FAILED_SECONDS = 10
+_POLL_SECONDS = 2
 
 
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
-    if not snapshot.settings.fast_failover:
-        return
-    stranded = [pod for pod in snapshot.live_pods if (node := snapshot.node_of(pod)).silent and node.tainted]
-    if not stranded:
-        return
-    _take_out_of_service(snapshot, [pod for pod in stranded if is_ready(pod)], now, plan)
-    for pod in stranded:
-        if record.is_released(pod):
-            continue
-        if why := obstacle(snapshot, pod) or _would_land_there_again(snapshot, pod):
-            summary = f"Not replacing pod {name_of(pod)} early, though node {node_name(pod)} is silent"
-            plan.add(snapshot.decide(RULE, Reason.FAILOVER_SKIPPED, summary, why=why))
-        elif (left := (snapshot.node_of(pod).replace_from or 0) - now) > 0:
-            plan.look_again(left)
-        else:
-            handover = _handover(snapshot, pod, now)
-            plan.add(machine.start(snapshot, pod, handover, f"node {node_name(pod)} is silent"))
+    for pod in snapshot.live_pods:
+        node = snapshot.node_of(pod)
+        if back := readiness.ready_again(pod, node, now):
+            summary, topic = f"Marking pod {name_of(pod)} ready again", f"{uid_of(pod)} {ready_since(pod)}"
+            why = f"node {node.name} is back"
+            plan.add(snapshot.decide(RULE, Reason.READINESS_RESTORED, summary, back, why=why, topic=topic))
+        elif snapshot.settings.fast_failover and node.silent and node.tainted and is_ready(pod):
+            _take_out_of_service(snapshot, pod, now, plan)
+    # A pod that was not ready is no loss, and nothing says that its replacement would be.
+    for pod in snapshot.live_pods if snapshot.settings.fast_failover else ():
+        start = replace_from(snapshot.node_of(pod))
+        if start is not None and kubelet_says_ready(pod) and not record.is_released(pod):
+            _replace(snapshot, pod, start, now, plan)
+
+
+def replace_from(node: Node) -> float | None:
+    """When the node's pods may be replaced; None if nothing is known to be wrong with it."""
+    if node.silent and node.tainted:
+        return node.replace_from
+    return None if node.failed_at is None or node.ready else node.failed_at + _FAILED_SECONDS
+
+
+def services_of(pod: Json, neighbours: list[Json]) -> list[Json]:
+    return [
+        each
+        for each in neighbours
+        if each["kind"] == "Service"
+        and dig(each, "spec", "selector")
+        and selects(selector_of(each), labels_of(pod))
+    ]
+
+
+def _replace(snapshot: Snapshot, pod: Json, start: float, now: float, plan: Plan) -> None:
+    trouble = f"node {node_name(pod)} {'is silent' if snapshot.node_of(pod).ready else 'has failed'}"
+    if (
+        why := snapshot.context.stays_because(pod)
+        or obstacle(snapshot, pod)
+        or _would_land_there(snapshot, pod)
+    ):
+        summary = f"Not replacing pod {name_of(pod)} early, though {trouble}"
+        plan.add(
+            snapshot.decide(RULE, Reason.FAILOVER_SKIPPED, summary, why=why, topic=f"{uid_of(pod)} {why}")
+        )
+    elif start > now:
+        plan.look_again(start - now)
+    else:
+        plan.add(machine.start(snapshot, pod, _handover(snapshot, pod, now), trouble))
 
 
 def _handover(snapshot: Snapshot, pod: Json, now: float) -> Handover:
     # A held eviction keeps its cause and deadline, or the node's return would undo it and restart its clock.
     if (held := record.read(pod)) and held.stage is Stage.HELD:
         return held
-    return moves.begin(snapshot, pod, Cause.SILENT_NODE, now, snapshot.settings.surge_timeout_seconds)
+    seconds = snapshot.settings.surge_timeout_seconds or replacement.HOPEFUL_HOLD_SECONDS
+    return moves.begin(snapshot, pod, Cause.SILENT_NODE, now, seconds)
 
 
-def _take_out_of_service(snapshot: Snapshot, pods: list[Json], now: float, plan: Plan) -> None:
-    elsewhere = sum(is_serving(pod) and snapshot.node_of(pod).healthy for pod in snapshot.pods)
-    is_daemon = snapshot.workload.kind == "DaemonSet"
-    size = sum(map(is_live, snapshot.pods)) if is_daemon else snapshot.workload.replicas
-    for pod in pods:
-        about = f"pod {name_of(pod)} on silent node {node_name(pod)}"
-        topic = f"{uid_of(pod)} {ready_since(pod)}"
-        # Were the alarm false, the rest must be able to carry the load.
-        if 2 * elsewhere >= max(size, 1):
-            summary = f"Marking {about} not ready, so that it gets no traffic"
-            plan.add(
-                snapshot.decide(RULE, Reason.POD_MARKED_NOT_READY, summary, not_ready(pod, now), topic=topic)
+def _take_out_of_service(snapshot: Snapshot, pod: Json, now: float, plan: Plan) -> None:
+    about = f"pod {name_of(pod)} on silent node {node_name(pod)}"
+    topic = f"{uid_of(pod)} {ready_since(pod)}"
+    if why := _needed_because(snapshot, pod):
+        plan.add(
+            snapshot.decide(
+                RULE, Reason.POD_LEFT_IN_SERVICE, f"Leaving {about} in service", why=why, topic=topic
             )
-        else:
-            summary = f"Leaving {about} in service until half of the workload is ready on other nodes"
-            plan.add(snapshot.decide(RULE, Reason.POD_LEFT_IN_SERVICE, summary, topic=topic))
+        )
+        if snapshot.fellow_pods:  # Their readiness shows in no status of this workload.
+            plan.look_again(_POLL_SECONDS)
+    else:
+        summary, unready = (
+            f"Marking {about} not ready, so that it gets no traffic",
+            readiness.not_ready(pod, now),
+        )
+        plan.add(snapshot.decide(RULE, Reason.POD_MARKED_NOT_READY, summary, unready, topic=topic))
 
 
-def _would_land_there_again(snapshot: Snapshot, pod: Json) -> str | None:
-    """Such a replacement would be handed over in its turn, without end."""
+def _needed_because(snapshot: Snapshot, pod: Json) -> str | None:
+    """Were the alarm false, the other pods would have to carry the load."""
+
+    def carry(pods: list[Json], size: int) -> bool:
+        return 2 * sum(is_serving(each) and snapshot.node_of(each).healthy for each in pods) >= max(size, 1)
+
+    is_daemon = snapshot.workload.kind == "DaemonSet"
+    if not carry(
+        snapshot.pods, sum(map(is_live, snapshot.pods)) if is_daemon else snapshot.workload.replicas
+    ):
+        return "less than half of the workload is ready on other nodes"
+    for service in services_of(pod, snapshot.neighbours):
+        if dig(service, "spec", "internalTrafficPolicy") == "Local":
+            return f"Service {name_of(service)} sends that node's clients to no other pod"
+        selector, known = selector_of(service), (*snapshot.candidate_pods, *snapshot.fellow_pods)
+        # A released pod is counted by its replacement.
+        pods = [
+            each
+            for each in known
+            if is_live(each) and not record.is_released(each) and selects(selector, labels_of(each))
+        ]
+        if not carry(pods, len(pods)):
+            return f"less than half of the pods of Service {name_of(service)} are ready on other nodes"
+    return None
+
+
+def _would_land_there(snapshot: Snapshot, pod: Json) -> Why | None:
     if dig(snapshot.revision_of(pod), "spec", "template", "spec", "nodeName"):
-        return "its template names the node"
+        return Why("its template names the node")
     # The pod's own tolerations, since admission can add to the template's.
-    if any(tolerates(each, marks.SILENT, "NoSchedule") for each in pod["spec"].get("tolerations") or ()):
-        return f"it tolerates the taint {marks.SILENT}, so its replacement could land on the same node"
+    if tolerates_taint(pod, {"key": marks.SILENT, "effect": "NoSchedule"}):
+        return Why(f"it tolerates the taint {marks.SILENT}, so its replacement could land on the same node")
     return None

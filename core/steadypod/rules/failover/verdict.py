@@ -14,6 +14,8 @@ class NodeState(StrEnum):
     ALIVE = "alive"
     """The node has renewed its lease."""
     SILENT = "silent"
+    ANSWERS = "answers"
+    """It was silent, and its kubelet takes connections again. The lease can be some seconds behind."""
     UNSURE = "unsure"
     WIDESPREAD = "widespread"
     """So many nodes are silent that the fault is more likely ours, the network's or a whole zone's."""
@@ -44,8 +46,13 @@ def before_probing(overdue_nodes: int, all_nodes: int) -> NodeState | None:
     return NodeState.WIDESPREAD if _is_widespread(overdue_nodes, all_nodes) else None
 
 
-def after_probing(*, answers: bool, overdue_seconds: float) -> NodeState | None:
-    """A slow watch makes many leases late at once, and reading each of them would only slow it further."""
+def after_probing(
+    before: NodeState, *, answers: bool, accepts: bool, overdue_seconds: float
+) -> NodeState | None:
+    # A refusal is not enough: a machine that has just rebooted refuses, and its pods are gone.
+    if accepts and before in (NodeState.SILENT, NodeState.ANSWERS):
+        return NodeState.ANSWERS
+    # A slow watch makes many leases late at once, and reading each of them would only slow it further.
     return NodeState.UNSURE if answers and overdue_seconds < _HICCUP_SECONDS else None
 
 

@@ -5,32 +5,23 @@ from typing import NamedTuple
 
 from steadypod.kube.objects import (
     Json,
-    annotations_of,
     condition_of,
     dig,
     is_terminating,
-    labels_of,
     name_of,
     quoted,
     uid_of,
 )
-from steadypod.kube.pods import is_live, is_serving, node_name
-from steadypod.kube.selectors import selects
+from steadypod.kube.pods import do_not_disrupt, is_serving, node_name
 from steadypod.model.decisions import Decision, Why, decide
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.handover import moves, record
-from steadypod.rules.handover.machine import LAST_RETRY_SECONDS, STAMP_SECONDS
+from steadypod.rules.handover import moves, record, replacement
 from steadypod.rules.handover.obstacles import budgets_of, obstacle
-from steadypod.rules.handover.record import Cause, Handover, Stage
+from steadypod.rules.handover.record import LAST_RETRY_SECONDS, STAMP_SECONDS, Cause, Handover, Stage
 
 RULE = "eviction"
 _CLOCK_SKEW_SECONDS = 30
-_DO_NOT_DISRUPT = {
-    "karpenter.sh/do-not-disrupt": "true",
-    "karpenter.sh/do-not-evict": "true",
-    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-}
 
 
 class EvictionAnswer(StrEnum):
@@ -83,8 +74,8 @@ def review(snapshot: Snapshot, pod: Json, now: float) -> EvictionReview:
         return _let_go(snapshot, pod, handover, now, why)
 
     summary = (
-        f"Holding the eviction of pod {name_of(pod)} until its replacement is ready, "
-        f"for at most {settings.surge_timeout_seconds} s"
+        f"Holding the eviction of pod {name_of(pod)} until its replacement is available, "
+        f"for at most {replacement.hold_seconds(snapshot)} s"
     )
     hold = [moves.mark(pod, handover.at(Stage.HELD))] if handover.stage is Stage.STAMPED else []
     topic = f"{handover.pod} {handover.since}"
@@ -105,11 +96,11 @@ def _needs_stamp(handover: Handover, now: float) -> bool:
 def _must_try_again(snapshot: Snapshot, pod: Json, handover: Handover) -> bool:
     """A pod can run out of time waiting its turn. Under a full budget, letting go would end no drain."""
     is_blocked = snapshot.node_of(pod).draining and _full_budget(snapshot, pod) is not None
-    return handover.stage is Stage.SPENT and is_blocked and not _futility(snapshot, pod)
+    return handover.stage is Stage.SPENT and is_blocked and not replacement.futility(snapshot, pod)
 
 
 def _new_attempt(snapshot: Snapshot, pod: Json, earlier: Handover | None, now: float) -> Handover:
-    seconds: float = snapshot.settings.surge_timeout_seconds
+    seconds: float = replacement.hold_seconds(snapshot)
     # An evictor that carries on after an uncordon is still making the same attempt.
     if earlier and _may_carry_on(earlier, now) and not snapshot.node_of(pod).draining:
         seconds = min(seconds, earlier.deadline - now)
@@ -123,7 +114,7 @@ def _may_carry_on(handover: Handover, now: float) -> bool:
 def _risk(snapshot: Snapshot, pod: Json, now: float) -> str | None:
     """Why evicting the pod right now would drop requests or be refused."""
     if not any(_can_stand_in(snapshot, sibling, pod, now) for sibling in snapshot.pods):
-        return "no other pod is ready on a node that stays"
+        return "no other pod is available on a node that stays"
     budget = _full_budget(snapshot, pod)
     return f"budget {name_of(budget)} has no room" if budget else None
 
@@ -135,32 +126,44 @@ def _full_budget(snapshot: Snapshot, pod: Json) -> Json | None:
 
 
 def _can_stand_in(snapshot: Snapshot, sibling: Json, pod: Json, now: float) -> bool:
-    node = snapshot.node_of(sibling)
-    stays = node.name != node_name(pod) and node.healthy and not node.draining
-    return stays and is_serving(sibling) and not _may_be_leaving(sibling, now)
+    elsewhere = node_name(sibling) != node_name(pod)
+    return (
+        elsewhere and replacement.is_available(snapshot, sibling, now) and not _may_be_leaving(sibling, now)
+    )
 
 
 def _may_be_leaving(pod: Json, now: float) -> bool:
     """An eviction can be in flight just after its attempt was undone, and all through the cool-down."""
     ended = record.read(pod)
-    if ended and (_may_carry_on(ended, now) or ended.cools_down(Cause.EVICTION, now)):
-        return True
-    return record.is_marked(pod)
+    return ended is not None and (_may_carry_on(ended, now) or ended.cools_down(Cause.EVICTION, now))
 
 
 def _refusal(snapshot: Snapshot, pod: Json) -> str | None:
     """Why this eviction is never held, although the pod could be handed over."""
     if snapshot.node_of(pod).spot:
         return "a spot node's notice is too short to wait"
-    for key, value in _DO_NOT_DISRUPT.items():
-        if annotations_of(pod).get(key, "").lower() == value:
-            return f"its owner set {key}"
+    if snapshot.node_of(pod).draining and snapshot.context.is_pinned(pod):
+        return "it is pinned to the node that is being drained, so no replacement can come"
+    if annotation := do_not_disrupt(pod):
+        return f"its owner set {annotation}"
     budgets = budgets_of(snapshot, pod)
     if len(budgets) > 1:
         return "more than one budget selects it, so Kubernetes refuses every eviction"
+    if budgets and (trouble := budget_trouble(budgets[0])):
+        return trouble
     if budgets and forbids_every_eviction(budgets[0], snapshot.workload.replicas):
         return f"budget {name_of(budgets[0])} forbids every eviction"
     return None
+
+
+def budget_trouble(budget: Json) -> str | None:
+    """Such a budget allows no eviction, however many pods are ready."""
+    condition = condition_of(budget, "DisruptionAllowed")
+    if condition.get("reason") != "SyncFailed":
+        return None
+    return (
+        f"Kubernetes cannot compute budget {name_of(budget)}: {quoted(condition.get('message') or '', 300)}"
+    )
 
 
 def forbids_every_eviction(budget: Json, replicas: int = 0) -> bool:
@@ -171,47 +174,21 @@ def forbids_every_eviction(budget: Json, replicas: int = 0) -> bool:
 
 
 def _gives_up(snapshot: Snapshot, pod: Json, handover: Handover, now: float) -> Why | None:
-    timeout = snapshot.settings.surge_timeout_seconds
-    # The upper bound keeps a forged deadline from holding a drain.
-    if not now < handover.deadline <= now + timeout + _CLOCK_SKEW_SECONDS:
-        if handover.stage is Stage.RELEASED:
-            return Why(f"its replacement was not ready within {timeout} s (surge-timeout-seconds)")
-        return Why(f"no replacement was started within {timeout} s", "check that the operator is running")
-    return Why(futile) if (futile := _futility(snapshot, pod)) else None
-
-
-def _futility(snapshot: Snapshot, pod: Json) -> str | None:
-    """Why no replacement can come while the pod stays."""
-    failure = condition_of(snapshot.obj, "ReplicaFailure")
-    if failure.get("status") == "True":
-        return f"its replacement cannot be created: {quoted(failure.get('message') or '', 300)}"
-    for sibling in filter(is_live, snapshot.pods):
-        scheduled = condition_of(sibling, "PodScheduled")
-        if scheduled.get("reason") == "Unschedulable" and _is_in_the_way(snapshot, pod, sibling):
-            explanation = quoted(scheduled.get("message") or "", 300)
-            return f"it keeps its own replacement from being scheduled: {explanation}"
-    return None
-
-
-def _is_in_the_way(snapshot: Snapshot, pod: Json, pending: Json) -> bool:
-    """Whether the pod's going would make room for the pending one. If not, an autoscaler yet may."""
-    complaint = condition_of(pending, "PodScheduled").get("message") or ""
-    node_stays = not snapshot.node_of(pod).draining
-    terms = dig(
-        pending, "spec", "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution"
-    )
-    repels = any(
-        selects(term.get("labelSelector"), labels_of(pod))
-        and (node_stays or term["topologyKey"] != "kubernetes.io/hostname")
-        for term in terms or ()
-    )
-    return (repels and "anti-affinity" in complaint) or (node_stays and "free ports" in complaint)
+    deadline, longest = replacement.deadline(snapshot, handover), replacement.hold_seconds(snapshot)
+    # The upper bound keeps a forged deadline from holding a node drain.
+    in_time = now < deadline and handover.deadline <= now + longest + _CLOCK_SKEW_SECONDS
+    if (futile := replacement.futility(snapshot, pod)) or in_time:
+        return futile
+    waited = f"{min(max(deadline - handover.since, 0), longest):.0f} s"
+    if handover.stage is Stage.RELEASED:
+        return Why(f"its replacement was not available within {waited}", "see surge-timeout-seconds")
+    return Why(f"no replacement was started within {waited}", "check that the operator is running")
 
 
 def _let_go(snapshot: Snapshot, pod: Json, handover: Handover, now: float, why: Why) -> EvictionReview:
     # Ending the attempt on the pod keeps a later retry from being held again.
     ends_early = handover.under_way and handover.deadline > now
-    ended = handover.model_copy(update={"deadline": now})
+    ended = handover.ending(now)
     if handover.stage is Stage.STAMPED:
         ended = ended.at(Stage.HELD)
     writes = [moves.mark(pod, ended)] if ends_early or handover.stage is Stage.STAMPED else []

@@ -1,7 +1,7 @@
 """The writes of a handover. Each is one patch, so no crash can leave a pod half moved."""
 
-from steadypod.kube.objects import Json, controller_of, labels_of, name_of, owners_of, uid_of
-from steadypod.model.decisions import Patch
+from steadypod.kube.objects import Json, controller_of, controller_uid, labels_of, name_of, owners_of, uid_of
+from steadypod.model.decisions import Patch, Plan
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.handover import record
 from steadypod.rules.handover.record import HASH_LABEL, Cause, Handover, Stage
@@ -49,6 +49,16 @@ def disown(pod: Json) -> Patch:
         each | {"controller": False} if each.get("controller") else each for each in owners_of(pod)
     ]
     return Patch(pod, {"metadata": metadata})
+
+
+def planned(plan: Plan) -> dict[str, str | None]:
+    """The pods that the plan already gives a new controller, and that controller, by their UIDs."""
+    return {
+        uid_of(write.obj): controller_uid(write.changes)
+        for decision in plan.decisions
+        for write in decision.writes
+        if isinstance(write, Patch) and owners_of(write.changes)
+    }
 
 
 def _controller(owner: Json) -> Json:

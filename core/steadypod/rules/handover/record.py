@@ -11,6 +11,10 @@ from steadypod.kube.objects import Json, annotations_of, controller_of, dig, lab
 
 HASH_LABEL = "pod-template-hash"
 COOL_DOWN_SECONDS = 600
+STAMP_SECONDS = 30
+"""A stamp outlives any eviction call that it was made for."""
+LAST_RETRY_SECONDS = 30
+"""After the deadline, the time that an evictor gets to try again and be let through."""
 _OBJECT_NAME = re.compile(r"[a-z0-9][-.a-z0-9]{0,252}")
 _GENERATED_NAME = re.compile(r"-([a-z0-9]{1,63})-$")
 
@@ -55,6 +59,9 @@ class Handover(BaseModel):
 
     def at(self, stage: Stage) -> "Handover":
         return self.model_copy(update={"stage": stage})
+
+    def ending(self, deadline: float) -> "Handover":
+        return self.model_copy(update={"deadline": deadline})
 
     def cools_down(self, cause: Cause, now: float) -> bool:
         return self.stage is Stage.SPENT and self.cause is cause and now < self.deadline + COOL_DOWN_SECONDS

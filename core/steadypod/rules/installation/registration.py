@@ -6,12 +6,12 @@ The chart leaves both out, so applying it again never resets them.
 import base64
 import re
 
-from steadypod.kube.objects import Json, dig, format_time
+from steadypod.kube.objects import Json, dig, format_time, parse_time
 from steadypod.model.decisions import Patch
 
 EVICTION_PATH = "/evict/"
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
-_REMARK = re.compile(r"^# reconnected .*\n", re.MULTILINE)
+_REMARK = re.compile(r"^# reconnected (.*)\n", re.MULTILINE)
 
 
 def certificates_in(pem: str) -> list[str]:
@@ -33,7 +33,7 @@ def mend(registration: Json, authorities: list[str], spare_secret: str) -> Patch
     """The patch, if any is needed, that sets the bundle and gives the eviction route a secret."""
     webhooks = []
     for webhook in _webhooks(registration):
-        remarks = "".join(_REMARK.findall(_bundle(webhook)))
+        remarks = "".join(each[0] for each in _REMARK.finditer(_bundle(webhook)))
         mended = _with_bundle(webhook, remarks + "".join(f"{each}\n" for each in authorities))
         service = dig(webhook, "clientConfig", "service")
         if service and registration["kind"] == "ValidatingWebhookConfiguration":
@@ -54,6 +54,11 @@ def reconnect(registration: Json, now: float) -> Patch:
         _with_bundle(each, remark + _REMARK.sub("", _bundle(each))) for each in _webhooks(registration)
     ]
     return Patch(registration, {"webhooks": webhooks})
+
+
+def reconnected_at(registration: Json) -> float:
+    remarks = (text for webhook in _webhooks(registration) for text in _REMARK.findall(_bundle(webhook)))
+    return max(map(parse_time, remarks), default=0)
 
 
 def _webhooks(registration: Json) -> list[Json]:

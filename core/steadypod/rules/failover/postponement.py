@@ -1,0 +1,53 @@
+"""Keep the shortened toleration from evicting a pod that has not been replaced.
+
+Without a place or quota for another pod, that eviction gains nothing, and loses a pod that stock Kubernetes
+keeps if the node returns within five minutes. Kubernetes ignores a new length for a countdown that is
+running, but cancels the countdown of a pod that tolerates the taint for ever. So it takes two steps: for
+ever, and once the old countdown is past, the rest of the five minutes.
+"""
+
+import math
+
+from steadypod.kube.objects import name_of, uid_of
+from steadypod.model.decisions import Plan, Why
+from steadypod.model.reasons import Reason
+from steadypod.model.snapshot import Snapshot
+from steadypod.rules.admission import tolerations
+from steadypod.rules.admission.tolerations import DEFAULT_SECONDS, KUBERNETES_SECONDS
+from steadypod.rules.failover.stranded_pods import RULE
+from steadypod.rules.handover import record, replacement
+
+_MARGIN_SECONDS = 6
+
+
+def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
+    for pod in snapshot.live_pods:
+        if (failed_at := snapshot.node_of(pod).failed_at) is None:
+            continue
+        wanted: int | None
+        seconds, elapsed = tolerations.seconds_of(pod, snapshot.workload), now - failed_at
+        by_default = seconds == {DEFAULT_SECONDS} and snapshot.settings.failover_seconds is None
+        if None in seconds:
+            due, wanted = (
+                DEFAULT_SECONDS + 1,
+                max(math.ceil(KUBERNETES_SECONDS - elapsed), DEFAULT_SECONDS + 1),
+            )
+        elif by_default and record.is_released(pod) and not replacement.is_at_full_strength(snapshot, now):
+            due, wanted = DEFAULT_SECONDS - _MARGIN_SECONDS, None
+        else:
+            continue
+        if elapsed < due:
+            plan.look_again(due - elapsed)
+        elif patch := tolerations.retime(pod, snapshot.workload, wanted):
+            summary = f"Leaving pod {name_of(pod)} on its failed node for Kubernetes' {KUBERNETES_SECONDS} s"
+            why = Why("its replacement is not available", "find out why")
+            plan.add(
+                snapshot.decide(
+                    RULE,
+                    Reason.EVICTION_POSTPONED,
+                    summary,
+                    patch,
+                    why=why,
+                    topic=f"{uid_of(pod)} {failed_at}",
+                )
+            )

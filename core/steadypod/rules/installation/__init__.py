@@ -1,0 +1,1 @@
+"""Looking after steadypod's own pods and webhook registrations."""

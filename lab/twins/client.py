@@ -1,0 +1,37 @@
+"""The program of the pod that sends requests to every twin: `python -c THIS SECONDS URL...`.
+
+It prints "NUMBER TIME" for each request that fails, and "sent TIME" every second.
+"""
+
+import asyncio
+import sys
+import time
+from urllib.parse import urlsplit
+
+from steadypod_cli.load import Client
+from steadypod_cli.load.target import Target
+
+RATE = 4
+"""Requests a second to each twin, each on a new connection."""
+TIMEOUT_SECONDS = 2
+
+
+async def send(seconds: float, urls: list[str]) -> None:
+    targets = [Target(urlsplit(url), 1, TIMEOUT_SECONDS) for url in urls]
+
+    async def attempt(number: int) -> None:
+        if failure := await targets[number].attempt(Client.NEW):
+            print(number, failure.time, flush=True)
+
+    began = time.monotonic()
+    async with asyncio.TaskGroup() as requests:
+        for beat in range(int(seconds * RATE)):
+            for number in range(len(targets)):
+                await asyncio.sleep(began + (beat + number / len(targets)) / RATE - time.monotonic())
+                requests.create_task(attempt(number))
+            if beat % RATE == 0:
+                print("sent", time.time(), flush=True)
+
+
+if __name__ == "__main__":
+    asyncio.run(send(float(sys.argv[1]), sys.argv[2:]))

@@ -1,0 +1,43 @@
+"""Whether a twin did worse than its stock twin, beyond noise and the costs that the manual states."""
+
+from collections.abc import Iterator
+
+from lab.twins.observer import Measured
+from lab.twins.shapes import Shape
+
+_DRAIN_DELAY_SECONDS = 10
+_EVICTION_RETRY_SECONDS = 5
+
+
+def with_noise(seconds: float) -> float:
+    """The most that a second stock twin would show, as two cores start many pods at once."""
+    return 4 + 1.2 * seconds
+
+
+def longest_time(shape: Shape, stock_seconds: float, rounds: int) -> float:
+    """Each pod may stop one drain delay later, and be held until its replacement is available."""
+    start = 3 + shape.start_seconds + shape.spec.get("minReadySeconds", 0)
+    each = 0 if shape.singleton else _DRAIN_DELAY_SECONDS + _EVICTION_RETRY_SECONDS + start
+    return float(with_noise(stock_seconds) + rounds * shape.replicas * each + shape.hopeful_seconds)
+
+
+def faults(
+    shape: Shape, stock: Measured, ours: Measured, *, rounds: int, must_keep_pods: bool, forecast_safe: bool
+) -> Iterator[str]:
+    if ours.failing > with_noise(stock.failing):
+        yield f"requests fail for {ours.failing} s, against {stock.failing} s"
+    elif ours.failing and forecast_safe:
+        yield f"requests fail for {ours.failing} s, though the forecast says safe"
+    if shape.singleton and ours.doubled > with_noise(stock.doubled):
+        yield f"two copies run for {ours.doubled} s, against {stock.doubled} s"
+    if ours.pods != stock.pods or ours.ready < stock.ready:
+        yield f"{ours.ready} of {ours.pods} pods are ready afterwards, against {stock.ready} of {stock.pods}"
+    if must_keep_pods and ours.kept < stock.kept:
+        yield f"{ours.kept} of its pods are kept, against {stock.kept}"
+    if stock.took is not None and (ours.took is None or ours.took > longest_time(shape, stock.took, rounds)):
+        end = "it does not end" if ours.took is None else f"it ends after {ours.took:.0f} s"
+        yield f"{end}, against {stock.took:.0f} s"
+    if ours.marks:
+        yield f"marks are left on {', '.join(ours.marks)}"
+    if stock.marks:
+        yield f"the stock twin was touched: {', '.join(stock.marks)}"

@@ -1,0 +1,102 @@
+"""Puts the shapes through the disruptions, and prints what came of it."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lab import installed
+from lab.cluster import Cluster
+from lab.processes import STEADYPOD
+from lab.shell import run as run_command
+from lab.shell import say
+from lab.twins import judge
+from lab.twins.disruptions import Disruption, Scene
+from lab.twins.observer import Measured, observing
+from lab.twins.shapes import Shape
+from lab.twins.stage import Stage, staged
+
+
+@dataclass(frozen=True)
+class Cell:
+    stock: Measured
+    ours: Measured
+    faults: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.stock.failing}/{self.ours.failing}{'!' if self.faults else ''}"
+
+
+@dataclass
+class Matrix:
+    cells: dict[str, dict[str, Cell]] = field(default_factory=dict)
+    """By disruption, and then by shape."""
+    faults: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        shapes = next(iter(self.cells.values()), {})
+        rows = [
+            ["Shape", *self.cells],
+            ["---"] * (1 + len(self.cells)),
+            *([shape, *(str(column[shape]) for column in self.cells.values())] for shape in shapes),
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = (f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        legend = 'Seconds in which requests fail, stock/steadypod. "!" marks a cell that is worse in any way.'
+        verdict = self.faults or [f"None of {len(shapes) * len(self.cells)} cells is worse than stock."]
+        return "\n".join([*lines, "", legend, "", *verdict])
+
+
+def run(cluster: Cluster, shapes: Sequence[Shape], disruptions: Sequence[Disruption]) -> Matrix:
+    matrix = Matrix()
+    with staged(cluster, shapes) as stage:
+        for disruption in disruptions:
+            began = time.monotonic()
+            stage.reset()
+            set_up = time.monotonic() - began
+            matrix.cells[disruption.name], faults = _play(stage, disruption)
+            matrix.faults += faults
+            seconds = f"{time.monotonic() - began:.0f} s, {set_up:.0f} s of it to set up"
+            say("\n  ".join([f"{disruption.name}: {seconds}; {len(faults)} faults", *faults]))
+    return matrix
+
+
+def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[str]]:
+    safe = _forecast_safe(stage, disruption.forecast) if disruption.forecast else set()
+    with observing(stage) as measured:
+        scene = Scene(stage, measured)
+        disruption.act(scene)
+        stage.cluster.wait_until_ready()
+        scene.settle()
+
+    cells = {}
+    for stock, ours in stage.pairs:
+        shape = ours.shape
+        faults = judge.faults(
+            shape,
+            measured[stock],
+            measured[ours],
+            rounds=scene.rounds,
+            must_keep_pods=disruption.keeps_pods
+            or (disruption.fails_node and (shape.singleton or shape.stays)),
+            # No file says that an app is broken.
+            forecast_safe=ours.api.namespace in safe and not shape.broken,
+        )
+        cells[shape.name] = Cell(measured[stock], measured[ours], list(faults))
+    bystander = measured[stage.bystander]
+    if bystander.failing or bystander.marks or not bystander.kept:
+        scene.faults.append(f"the bystander was affected: {bystander}")
+    scene.faults += (f"node {node} is still tainted" for node in installed.tainted_nodes(stage.cluster.api))
+    scene.faults += (f"{name}: {fault}" for name, cell in cells.items() for fault in cell.faults)
+    return cells, [f"{disruption.name}, {fault}" for fault in scene.faults]
+
+
+def _forecast_safe(stage: Stage, scenario: str) -> set[str]:
+    """The namespaces whose workload `steadypod check` expects to keep serving."""
+    command = ("check", "--cluster", "--all-namespaces", "--fail-on=never", "--output=json")
+    report = json.loads(run_command(STEADYPOD, *command, env=stage.cluster.api.environment()))
+    return {
+        each["namespace"]
+        for each in report["workloads"]
+        if each["forecast"][scenario]["steadypod"]["verdict"] == "safe"
+    }

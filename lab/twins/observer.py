@@ -1,0 +1,111 @@
+"""Measures every twin through one disruption."""
+
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lab import images, installed, manifests, traffic, workloads
+from lab.cluster import NODES
+from lab.shell import LabError
+from lab.twins import client
+from lab.twins.shapes import NAME
+from lab.twins.stage import CLIENT_NODE, Stage, Twin
+from lab.wait import wait_for
+from lab.workloads import is_ready, name_of
+
+_LONGEST_SECONDS = 900
+
+
+@dataclass
+class Measured:
+    failing: int = 0
+    """Seconds in which a request failed."""
+    doubled: int = 0
+    """Seconds in which more than one copy of the app ran, on nodes that are cut off too."""
+    took: float | None = None
+    """Seconds until the rollout or drain ended; None if it did not, or there was none."""
+    pods: int = 0
+    ready: int = 0
+    kept: int = 0
+    """How many of its first pods it still has."""
+    marks: list[str] = field(default_factory=list)
+    """What of steadypod's is left on its pods or was ever there, for one that did not opt in."""
+
+
+@contextmanager
+def observing(stage: Stage) -> Iterator[dict[Twin, Measured]]:
+    """Keeps the twins' pods up to date during the block, and completes the measurements after it."""
+    measured = {twin: Measured() for twin in stage.twins}
+    first = {twin: {pod["metadata"]["uid"] for pod in twin.live_pods} for twin in stage.twins}
+    with _requests(stage, measured), _every_second(stage, measured):
+        yield measured
+    for twin, result in measured.items():
+        result.pods, result.ready = len(twin.live_pods), sum(map(is_ready, twin.live_pods))
+        result.kept = sum(pod["metadata"]["uid"] in first[twin] for pod in twin.live_pods)
+        if twin.opted_in:
+            result.marks = [
+                name_of(pod) for pod in twin.pods if installed.HANDOVER in pod["metadata"]["labels"]
+            ]
+
+
+@contextmanager
+def _every_second(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None]:
+    stop = threading.Event()
+
+    def sample() -> None:
+        due = time.monotonic()
+        while not stop.wait((due := due + 1) - time.monotonic()):
+            stage.look()
+            processes = "".join(stage.cluster.run(node, "ps", "-ewwo", "args") for node in NODES)
+            copies = Counter(re.findall(r"^python .* --name=(\S+)", processes, re.MULTILINE))
+            for twin, result in measured.items():
+                result.doubled += copies[twin.api.namespace] > 1
+                if not twin.opted_in:
+                    result.marks = result.marks or [name_of(p) for p in twin.pods if "steadypod" in str(p)]
+
+    with ThreadPoolExecutor(1) as pool:
+        sampler = pool.submit(sample)
+        try:
+            yield
+        finally:
+            stop.set()
+        sampler.result()
+
+
+@contextmanager
+def _requests(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None]:
+    api = stage.bystander.api
+    served = [twin for twin in stage.twins if twin.shape.service is not None]
+    urls = [workloads.service_url(twin.api, NAME) for twin in served]
+    sender = {
+        "name": "client",
+        "image": images.STEADYPOD,
+        "imagePullPolicy": "Never",
+        "command": ["python", "-c", Path(client.__file__).read_text(), str(_LONGEST_SECONDS), *urls],
+        "resources": {"requests": {"cpu": "300m"}},
+    }
+    manifest = manifests.pod(
+        containers=[sender], nodeName=CLIENT_NODE, restartPolicy="Never", terminationGracePeriodSeconds=1
+    )
+    manifest["metadata"]["labels"] = {traffic.LABEL: "true"}
+    pod = name_of(api.create(manifest))
+    try:
+        wait_for(lambda: api.logs(pod).count("sent") > 1, 120, "the client", interval=0.5)
+        began = time.time()
+        yield
+        ended = time.time()
+        time.sleep(client.TIMEOUT_SECONDS + 1)
+        lines = [line.split() for line in api.logs(pod).splitlines()]
+    finally:
+        api.delete("Pod", pod)
+    if max(float(when) for what, when in lines if what == "sent") < ended:
+        raise LabError("The client stopped early, so failures went unseen.")
+    seconds = {(what, int(float(when))) for what, when in lines if began <= float(when) <= ended}
+    for number, twin in enumerate(served):
+        measured[twin].failing = sum(what == str(number) for what, _ in seconds)

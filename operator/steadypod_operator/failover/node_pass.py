@@ -1,0 +1,78 @@
+"""One pass over a node: act on the node itself, and then send for the workloads that it hosts."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from steadypod.chores import log_failure
+from steadypod.cluster.api import Api
+from steadypod.cluster.installation import Installation
+from steadypod.cluster.loader import Loader
+from steadypod.cluster.owners import Owners
+from steadypod.kube.objects import Json, Key, key_of
+from steadypod.kube.pods import is_live, untouchable_because
+from steadypod.model.context import Context
+from steadypod.model.decisions import Plan
+from steadypod.model.nodes import Node
+from steadypod.rules.failover import limits
+from steadypod.rules.failover.silent_node import NodeSnapshot, reconcile_node
+from steadypod_operator.failover.node_monitor import NodeMonitor
+from steadypod_operator.queue import Lane
+
+_LOOKUP_SECONDS = 1
+_FAILED_NODE_POLL_SECONDS = 10
+
+
+class NodePass:
+    def __init__(
+        self,
+        api: Api,
+        installation: Installation,
+        monitor: NodeMonitor,
+        loader: Loader,
+        enqueue: Callable[[Key, Lane], None],
+    ) -> None:
+        self._api = api
+        self._installation = installation
+        self._monitor = monitor
+        self._loader = loader
+        self._enqueue = enqueue
+        self._owners = Owners(api, installation)
+
+    async def __call__(self, key: Key, carry_out: Callable[[Plan], Awaitable[float | None]]) -> float | None:
+        obj = await self._api.get(key)
+        if obj is None:
+            self._monitor.forget(key.name)
+            return None
+        node, paused = Node.of(obj), self._installation.config.paused
+        out_of_reach = self._monitor.is_out_of_reach(key.name)
+        # A firewall puts every node out of reach, and that alone concerns no pod.
+        pods = [] if paused or (out_of_reach and node.healthy) else await self._loader.pods_on(key.name)
+        touchable = [pod for pod in pods if not untouchable_because(pod)]
+        contexts = await asyncio.gather(*map(self._context_of, touchable))
+        tenants = [(pod, context) for pod, context in zip(touchable, contexts, strict=True) if context]
+        own_pods = list(filter(self._installation.owns, pods))
+        registrations = await self._installation.registrations() if own_pods else []
+
+        # Only now, since the node may have renewed its lease while its pods were being read.
+        state = self._monitor.state(key.name)
+        live = [context for pod, context in tenants if is_live(pod)]
+        plan = reconcile_node(NodeSnapshot(obj, state, paused, live, own_pods, registrations), time.time())
+        if not paused:
+            plan.decisions += limits.explain(obj, state, out_of_reach=out_of_reach)
+        if not all(contexts):
+            plan.look_again(_LOOKUP_SECONDS if node.ready else _FAILED_NODE_POLL_SECONDS)
+        try:
+            return await carry_out(plan)
+        finally:
+            for _, context in tenants:
+                if context.workload and context.settings.enabled:
+                    self._enqueue(context.workload.key, Lane.FAILOVER if node.ready else Lane.CHANGE)
+
+    async def _context_of(self, pod: Json) -> Context | None:
+        """None if it is not known: one tenant's owner must not keep the others on a dead node."""
+        try:
+            return await self._owners.context_of(pod, pod["metadata"]["namespace"], _LOOKUP_SECONDS)
+        except Exception as error:
+            log_failure("Cannot read a pod's owner.", error, key_of(pod))
+            return None

@@ -1,0 +1,40 @@
+"""The twins' judge sees each kind of harm, and nothing in noise."""
+
+from dataclasses import replace
+
+import pytest
+
+from lab.twins.judge import faults
+from lab.twins.observer import Measured
+from lab.twins.shapes import Shape
+
+STOCK = Measured(failing=10, doubled=1, took=3, pods=1, ready=1, kept=1)
+
+
+def judged(shape=Shape("lone", singleton=True), *, forecast_safe=False, **ours):  # noqa: B008
+    ours = replace(STOCK, **ours)
+    return list(faults(shape, STOCK, ours, rounds=1, must_keep_pods=True, forecast_safe=forecast_safe))
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        {"failing": 17},
+        {"failing": 1, "forecast_safe": True},
+        {"doubled": 9},
+        {"took": 12},
+        {"took": None},
+        {"pods": 2},
+        {"ready": 0},
+        {"kept": 0},
+        {"marks": ["app-1"]},
+    ],
+    ids=str,
+)
+def test_each_harm_is_one_fault(harm):
+    assert len(judged(**harm)) == 1
+
+
+def test_noise_and_the_stated_costs_are_none():
+    assert judged(failing=16, doubled=5, took=7) == []
+    assert judged(Shape("lone"), doubled=20, took=25) == []
