@@ -2,6 +2,7 @@
 
 import base64
 import json
+import secrets
 import ssl
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from lab.control_plane import LOOPBACK, write_certificates
 from lab.shell import Arg, flags
 from lab.wait import wait_for
 
+ROUTE_SECRET = secrets.token_hex(8)
 STEADYPOD = Path(sys.executable).parent / "steadypod"
 
 
@@ -37,7 +39,7 @@ class Process:
 
     def route(self, name: str) -> str:
         """The URL at which the API server would call one of the webhook's routes."""
-        return f"{self.url}/{name}"
+        return f"{self.url}/{name}/{ROUTE_SECRET}"
 
     def client(self, timeout: float = 10) -> httpx.Client:
         tls = ssl.create_default_context(cafile=self.directory / "ca.crt")
@@ -70,7 +72,11 @@ def running(
         if part == "webhook":
             write_certificates(directory, LOOPBACK)
             tls = {"tls-cert": directory / "tls.crt", "tls-key": directory / "tls.key"}
-            options |= {"port": port} | tls | ({} if default_host else {"host": LOOPBACK})
+            options |= (
+                {"port": port, "route-secret": ROUTE_SECRET}
+                | tls
+                | ({} if default_host else {"host": LOOPBACK})
+            )
         command = [*map(str, prefix), str(STEADYPOD), part, *flags(options)]
         with (
             (directory / "log").open("w") as log,

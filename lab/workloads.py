@@ -61,6 +61,26 @@ def wait_for_rollout(api: Api, name: str, timeout: float = 120) -> None:
     wait_for(complete, timeout, f"the rollout of {name}", interval=0.2)
 
 
+def wait_until_at_rest(api: Api, timeout: float = 120) -> None:
+    """Wait until each workload of the namespace has just its current pods, all ready."""
+
+    def at_rest() -> bool:
+        wanted = 0
+        for each in (each for kind in ("Deployment", "StatefulSet", "DaemonSet") for each in api.list(kind)):
+            status = each["status"]
+            count = each["spec"].get("replicas", status.get("desiredNumberScheduled"))
+            updated = status.get("updatedReplicas", status.get("updatedNumberScheduled", 0))
+            assert status.get("observedGeneration") == each["metadata"]["generation"], name_of(each)
+            assert updated == count, f"{name_of(each)} has {updated} of {count} new pods"
+            wanted += count
+        found = api.list("Pod", labels="app")
+        unsettled = [name_of(pod) for pod in found if not is_ready(pod) or is_terminating(pod)]
+        assert not unsettled, f"{unsettled} do not serve"
+        return len(found) == wanted
+
+    wait_for(at_rest, timeout, "the workloads to come to rest", interval=0.5)
+
+
 def wait_for_old_pods(api: Api, name: str, timeout: float = 120) -> None:
     """Wait until no pod is terminating: a rollout can lose requests until then."""
     wait_for(lambda: not any(map(is_terminating, pods(api, name))), timeout, f"{name}'s old pods to go", 0.2)

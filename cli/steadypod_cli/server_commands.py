@@ -22,11 +22,18 @@ def webhook(
     namespace: Namespace = DEFAULT_NAMESPACE,
     metrics_port: MetricsPort = None,
     drain_seconds: Annotated[int, typer.Option(min=0, help="Time to keep serving after SIGTERM.")] = 0,
+    route_secret: Annotated[
+        str | None,
+        typer.Option(
+            envvar="STEADYPOD_ROUTE_SECRET",
+            help="Accept this in /mutate/SECRET too, for use without the chart.",
+        ),
+    ] = None,
 ) -> None:
     """Serve the admission webhook, in a cluster or with KUBECONFIG."""
     from steadypod_webhook.server import WebhookOptions, serve
 
-    serve(WebhookOptions(host, port, tls_cert, tls_key, namespace, metrics_port, drain_seconds))
+    serve(WebhookOptions(host, port, tls_cert, tls_key, namespace, metrics_port, drain_seconds, route_secret))
 
 
 def operator(

@@ -2,11 +2,20 @@
 
 PREFIX = "steadypod.dev/"
 
+ENABLED = f"{PREFIX}enabled"
+"""Set by users, as an annotation or a label."""
+
 APPLIED = f"{PREFIX}applied"
 """Annotation on a pod: what admission changed, and from what."""
 
 HANDOVER = f"{PREFIX}handover"
 """Label on a pod whose handover is under way, and the annotation that holds its details."""
+
+STOPPING = f"{PREFIX}stopping"
+"""Annotation on a pod whose deletion is being delayed. Its HANDOVER label then has the value "stopping"."""
+
+GUARDED = f"{PREFIX}guarded"
+"""Annotation on a pod whose sleep is too short, so that its deletion is sent to the webhook all the same."""
 
 WOKEN = f"{PREFIX}woken"
 """Annotation on an old ReplicaSet: when it was touched to wake the Deployment controller."""
@@ -20,4 +29,4 @@ NOT_READY_REASON = "NodeSilent"
 UNBUDGETED = f"{PREFIX}unbudgeted"
 """Label on one of steadypod's own pods, which takes it out of its disruption budget."""
 
-ANNOTATIONS = frozenset({APPLIED, HANDOVER, WOKEN})
+ANNOTATIONS = frozenset({APPLIED, HANDOVER, STOPPING, GUARDED, WOKEN})

@@ -110,10 +110,11 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-  - {apiGroups: [""], resources: [pods/status, nodes], verbs: [patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {apiGroups: [apps], resources: [replicasets/status], verbs: [patch]}
   - {apiGroups: [apps], resources: [replicasets/finalizers], verbs: [update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch]}
@@ -147,7 +148,12 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets/status], verbs: [patch]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [00-steadypod, zzzz-steadypod]
+    verbs: [get]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [steadypod]
@@ -472,13 +478,28 @@ webhooks:
   - name: pods.steadypod.dev
     admissionReviewVersions: [v1]
     clientConfig:
-      service: {name: steadypod-webhook, namespace: "steadypod-system", path: /mutate}
+      service: {name: steadypod-webhook, namespace: "steadypod-system"}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     namespaceSelector: {"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-node-lease","kube-public","kube-system","steadypod-system"]}]}
     failurePolicy: Ignore
     timeoutSeconds: 2
     reinvocationPolicy: IfNeeded
+    sideEffects: None
+  # Keeps the kubelet from putting a pod back in service while its deletion is delayed.
+  - name: stopping-pods.steadypod.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: steadypod-webhook, namespace: "steadypod-system"}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE], scope: Namespaced}
+    namespaceSelector: {"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-node-lease","kube-public","kube-system","steadypod-system"]}]}
+    failurePolicy: Ignore
+    objectSelector:
+      matchLabels: {steadypod.dev/handover: stopping}
+    matchConditions:
+      - {name: not-deleted-yet, expression: "oldObject.metadata.?labels[?'steadypod.dev/handover'].orValue('') == 'stopping' && !has(oldObject.metadata.deletionTimestamp)"}
+    timeoutSeconds: 2
     sideEffects: None
 ---
 # Source: steadypod/templates/webhooks.yaml
@@ -495,13 +516,13 @@ webhooks:
   - name: gated-pods.steadypod.dev
     admissionReviewVersions: [v1]
     clientConfig:
-      service: {name: steadypod-webhook, namespace: "steadypod-system", path: /mutate-last}
+      service: {name: steadypod-webhook, namespace: "steadypod-system"}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     namespaceSelector: {"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-node-lease","kube-public","kube-system","steadypod-system"]}]}
+    failurePolicy: Ignore
     matchConditions:
       - {name: has-a-gate, expression: has(object.spec.readinessGates)}
-    failurePolicy: Ignore
     timeoutSeconds: 2
     reinvocationPolicy: IfNeeded
     sideEffects: None
@@ -522,11 +543,47 @@ webhooks:
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}
     namespaceSelector: {"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-node-lease","kube-public","kube-system","steadypod-system"]}]}
-    matchConditions:
-      - name: not-the-operator
-        expression: request.userInfo.username != "system:serviceaccount:steadypod-system:steadypod-operator"
     failurePolicy: Ignore
-    timeoutSeconds: 10
+    matchConditions:
+      - {name: not-the-operator, expression: "request.userInfo.username != 'system:serviceaccount:steadypod-system:steadypod-operator'"}
+    timeoutSeconds: 15
+    sideEffects: NoneOnDryRun
+  # A pod does not show that its workload has just opted in, so this sees every serving pod that has no sleep.
+  - name: deletions.steadypod.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: steadypod-webhook, namespace: "steadypod-system"}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [DELETE], scope: Namespaced}
+    namespaceSelector: {"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-node-lease","kube-public","kube-system","steadypod-system"]}]}
+    failurePolicy: Ignore
+    matchConditions:
+      - name: may-be-delayed
+        expression: "request.userInfo.username != 'system:serviceaccount:steadypod-system:steadypod-operator' && !has(oldObject.metadata.deletionTimestamp) && request.?name.orValue('') != '' && !request.?dryRun.orValue(false) && request.?options.?gracePeriodSeconds.orValue(1) != 0 && !request.userInfo.username.matches('^system:(node:|kube-scheduler$|serviceaccount:kube-system:(.*-garbage-collector|namespace-controller|node-controller)$)')"
+      - name: serves-without-a-sleep
+        expression: >-
+          oldObject.metadata.?labels[?'steadypod.dev/handover'].orValue('') == 'stopping' ? request.userInfo.username.matches('^system:(kube-controller-manager|serviceaccount:kube-system:(replicaset|replication|statefulset|daemon-set)-controller)$') :
+          has(oldObject.metadata.ownerReferences) && oldObject.spec.restartPolicy == 'Always' &&
+          oldObject.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True') &&
+          (oldObject.metadata.?annotations[?'steadypod.dev/guarded'].hasValue() ||
+          !oldObject.spec.containers.all(c, c.?lifecycle.?preStop.?sleep.hasValue()))
+    timeoutSeconds: 3
+    sideEffects: NoneOnDryRun
+  # Only a pod that is already marked gets a timeout long enough to wait out its delay.
+  - name: awaited-deletions.steadypod.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: steadypod-webhook, namespace: "steadypod-system"}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [DELETE], scope: Namespaced}
+    namespaceSelector: {"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-node-lease","kube-public","kube-system","steadypod-system"]}]}
+    failurePolicy: Ignore
+    objectSelector:
+      matchLabels: {steadypod.dev/handover: stopping}
+    matchConditions:
+      - name: may-wait
+        expression: "request.userInfo.username != 'system:serviceaccount:steadypod-system:steadypod-operator' && !has(oldObject.metadata.deletionTimestamp) && request.?name.orValue('') != '' && !request.?dryRun.orValue(false) && request.?options.?gracePeriodSeconds.orValue(1) != 0 && !request.userInfo.username.matches('^system:(node:|kube-scheduler$|serviceaccount:kube-system:(.*-garbage-collector|namespace-controller|node-controller)$)') && !request.userInfo.username.matches('^system:(kube-controller-manager|serviceaccount:kube-system:(replicaset|replication|statefulset|daemon-set)-controller)$')"
+    timeoutSeconds: 30
     sideEffects: NoneOnDryRun
 ---
 # Source: steadypod/templates/write-policy.yaml
@@ -548,6 +605,7 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, nodes], operations: [UPDATE], scope: "*"}
       - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE], scope: "*"}
       - {apiGroups: [apps], apiVersions: [v1], resources: [replicasets/status], operations: [UPDATE], scope: "*"}
+      - {apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets/status], operations: [UPDATE], scope: "*"}
       - apiGroups: [admissionregistration.k8s.io]
         apiVersions: [v1]
         resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -565,13 +623,19 @@ spec:
       expression: request.kind.kind == "Pod"
     - name: node
       expression: request.kind.kind == "Node"
+    - name: budget
+      expression: request.kind.kind == "PodDisruptionBudget"
     - name: labels
       expression: >-
         !variables.pod ? [] : ["steadypod.dev/handover"] +
         (variables.operator ? ["pod-template-hash", "steadypod.dev/unbudgeted"] : [])
     - name: annotations
       expression: >-
-        ["steadypod.dev/handover", "steadypod.dev/woken"] + (variables.operator ? ["steadypod.dev/applied"] : [])
+        ["steadypod.dev/handover", "steadypod.dev/stopping", "steadypod.dev/woken"] +
+        (variables.operator ? ["steadypod.dev/applied", "steadypod.dev/guarded"] : []) +
+        (request.kind.kind != "ReplicaSet" ? [] :
+        dyn(object).metadata.?annotations.orValue({}).filter(k, k.startsWith("steadypod.dev/")) +
+        dyn(oldObject).metadata.?annotations.orValue({}).filter(k, k.startsWith("steadypod.dev/")))
     - name: metadata
       expression: >-
         ["labels", "annotations", "generation", "managedFields"] +
@@ -579,7 +643,7 @@ spec:
     - name: spec
       expression: '!variables.operator ? [] : variables.node ? ["taints"] : ["tolerations"]'
     - name: status
-      expression: 'variables.pod ? ["conditions"] : []'
+      expression: 'variables.pod ? ["conditions"] : variables.budget ? ["disruptionsAllowed", "disruptedPods"] : []'
   validations:
     - message: steadypod may not make this change to metadata
       expression: >-
@@ -621,10 +685,13 @@ spec:
         dyn(object).status.?conditions.orValue([]).map(c, c.type) ==
         dyn(oldObject).status.?conditions.orValue([]).map(c, c.type) &&
         dyn(object).status.?conditions.orValue([]).all(c,
-        c in dyn(oldObject).status.conditions || c.type == "Ready" &&
-        dyn(oldObject).status.conditions.exists(old, old.type == "Ready" &&
-        (c.status == "False" && old.status == "True" || c.status == "True" && old.?reason.orValue("") == "NodeSilent")))
-    - message: steadypod may change only a webhook's caBundle and eviction path
+        c in dyn(oldObject).status.conditions || c.type in ["Ready", "ContainersReady"] &&
+        dyn(oldObject).status.conditions.exists(old, old.type == c.type && (c.status == "False" && old.status == "True" ||
+        variables.operator && c.status == "True" && old.?reason.orValue("") == "NodeSilent")))
+    - message: steadypod may only take room from a budget
+      expression: >-
+        !variables.budget || dyn(object).status.disruptionsAllowed < dyn(oldObject).status.disruptionsAllowed
+    - message: steadypod may change only a webhook's caBundle and secret path
       expression: >-
         !request.kind.kind.endsWith("WebhookConfiguration") ||
         size(dyn(object).?webhooks.orValue([])) == size(dyn(oldObject).?webhooks.orValue([])) &&
@@ -633,7 +700,7 @@ spec:
         new.clientConfig.?url == old.clientConfig.?url &&
         ["name", "namespace", "port"].all(k, new.clientConfig.?service[?k] == old.clientConfig.?service[?k]) &&
         (new.clientConfig.?service.?path == old.clientConfig.?service.?path ||
-        request.kind.kind.startsWith("Validating") && new.clientConfig.?service.?path.orValue("").startsWith("/evict/"))))
+        new.clientConfig.?service.?path.orValue("").matches("^/(mutate|mutate-last|status|evict|delete)/[0-9a-f]+$"))))
     # Kubernetes would fill a Secret of another type with the token of any account in the namespace.
     - message: steadypod may create only the Secret of its certificate
       expression: >-

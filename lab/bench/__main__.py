@@ -12,6 +12,7 @@ NAMES = (
     "operator",
     "install",
     "rollouts",
+    "opt_in",
     "recreate",
     "drain",
     "failover",

@@ -5,11 +5,11 @@ from html import escape
 
 _WIDTH, _LEFT, _LONGEST_BAR = 720, 170, 470
 _TOP, _BAR, _GAP = 76, 20, 18
-_COLOURS = ("#1f6feb", "#9aa4b1")
+_COLOURS = ("#1f6feb", "#9aa4b1", "#57606a")
 
 
 def bars(title: str, groups: Mapping[str, Mapping[str, float]]) -> str:
-    """One group of horizontal bars for each key, with a bar for each of the same two series."""
+    """One group of horizontal bars for each key, with a bar for each of the same three series."""
     unit = _LONGEST_BAR / max(value for group in groups.values() for value in group.values())
     parts = [f'<text x="20" y="30" font-size="16" font-weight="bold">{escape(title)}</text>']
     for index, (series, colour) in enumerate(zip(next(iter(groups.values())), _COLOURS, strict=True)):
@@ -18,7 +18,7 @@ def bars(title: str, groups: Mapping[str, Mapping[str, float]]) -> str:
         parts.append(f'<text x="{x + 18}" y="58">{escape(series)}</text>')
     y = _TOP
     for label, group in groups.items():
-        parts.append(f'<text x="{_LEFT - 12}" y="{y + _BAR + 4}" text-anchor="end">{escape(label)}</text>')
+        parts.append(f'<text x="{_LEFT - 12}" y="{y + _BAR + 14}" text-anchor="end">{escape(label)}</text>')
         for value, colour in zip(group.values(), _COLOURS, strict=True):
             length = round(value * unit)
             parts.append(f'<rect x="{_LEFT}" y="{y}" width="{length}" height="{_BAR - 2}" fill="{colour}"/>')

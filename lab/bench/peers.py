@@ -63,7 +63,7 @@ def opa_version() -> str:
 
 
 @contextmanager
-def opa(prefix: Sequence[str]) -> Iterator[Server]:
+def opa(title: str, policy: str, prefix: Sequence[str]) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="steadypod-opa-") as name:
         directory, (port,) = Path(name), free_ports(1)
         write_certificates(directory, LOOPBACK)
@@ -74,9 +74,9 @@ def opa(prefix: Sequence[str]) -> Iterator[Server]:
             "log-level": "error",  # By default it logs every request, which steadypod does not.
             "skip-version-check": "true",
         }
-        command = [*prefix, str(tools.opa()), "run", "--server", *flags(options), str(_HERE / "policy.rego")]
-        with (LOGS / "opa.log").open("w") as log, subprocess.Popen(command, stderr=log) as process:
-            server = Server("OPA", process.pid, f"https://{LOOPBACK}:{port}/", directory / "ca.crt")
+        command = [*prefix, str(tools.opa()), "run", "--server", *flags(options), str(_HERE / policy)]
+        with (LOGS / f"opa-{policy}.log").open("w") as log, subprocess.Popen(command, stderr=log) as process:
+            server = Server(title, process.pid, f"https://{LOOPBACK}:{port}/", directory / "ca.crt")
             try:
                 wait_for(lambda: _is_up(server), what=f"OPA (logs are in {LOGS})")
                 yield server

@@ -88,14 +88,6 @@ class Soak:
         for part, pod in self.survivors.items():
             self.memory[part].append(installed.metric(self.api, pod, "process_resident_memory_bytes") / 2**20)
 
-    def protect_all(self) -> None:
-        """Restart the workloads that got a pod while a webhook replica was dead, as their Events advise."""
-        for name in _SERVING:
-            if not all(map(installed.is_protected, workloads.pods(self.api, name))):
-                self.counts["restarts for an unprotected pod"] += 1
-                workloads.roll(self.api, name)
-                node_loss.wait_until_settled(self.api, name)
-
     def _cut(self, node: str, seconds: float) -> None:
         with self.cluster.isolated(node):
             time.sleep(seconds)
@@ -144,7 +136,6 @@ def main() -> None:
             end = time.monotonic() + report.scaled(_SECONDS)
             while time.monotonic() < end:
                 soak.step()
-                soak.protect_all()
         finally:
             api.kubectl("taint", "nodes", "--all", f"{_FOREIGN_TAINT}-")
             cluster.recover()

@@ -44,8 +44,12 @@ def main() -> None:
     tools.apt_install("wrk")
     report.conditions(peers.opa_version())
     with api_server() as api:
-        with _webhook(api) as (process, webhook), peers.opa(meters.on_core(0)) as opa:
-            _throughput(api, process, webhook, opa)
+        with (
+            _webhook(api) as (process, webhook),
+            peers.opa("OPA", "policy.rego", meters.on_core(0)) as opa,
+            peers.opa("OPA, lean", "lean-policy.rego", meters.on_core(0)) as lean,
+        ):
+            _throughput(api, process, webhook, opa, lean)
             _latency(api, process, webhook, opa)
             rows = [_start_up(api), *_many_owners(api, process, webhook), *_scale_up(api, process, webhook)]
         report.table(["One webhook replica", "Measured"], rows)
@@ -54,7 +58,7 @@ def main() -> None:
 @contextmanager
 def _webhook(api: Api) -> Iterator[tuple[Process, Server]]:
     with processes.running(api, "webhook", api.namespace, meters.on_core(0)) as process:
-        url, ca = f"{process.url}/mutate", process.directory / "ca.crt"
+        url, ca = process.route("mutate"), process.directory / "ca.crt"
         yield process, Server("steadypod", process.popen.pid, url, ca)
 
 
@@ -82,39 +86,52 @@ def _cases(api: Api) -> dict[str, list[bytes]]:
     return cases
 
 
-def _throughput(api: Api, process: Process, webhook: Server, opa: Server) -> None:
+def _throughput(api: Api, process: Process, webhook: Server, opa: Server, lean: Server) -> None:
     say("throughput")
     rows, bars = [], {}
+
+    def gets_the_same(review: bytes) -> bool:
+        ours, full, least = (peers.outcome(server.edit(review)) for server in (webhook, opa, lean))
+        return bool(ours == full and ours["spec"] == least["spec"])
+
     for name, candidates in _cases(api).items():
-        reviews = [r for r in candidates if peers.outcome(webhook.edit(r)) == peers.outcome(opa.edit(r))]
-        if not reviews:
-            raise LabError(f"{name}: OPA's edits are not steadypod's; bring policy.rego up to date.")
+        if not (reviews := list(filter(gets_the_same, candidates))):
+            raise LabError(f"{name}: OPA's edits are not steadypod's; bring the policies up to date.")
         if len(reviews) < len(candidates):
             print(f"\n{name}: {len(candidates) - len(reviews)} are left out, as OPA's edits differ.")
-        runs: dict[Server, list[wrk.Load]] = {webhook: [], opa: []}
+        runs: dict[Server, list[wrk.Load]] = {webhook: [], opa: [], lean: []}
         for turn in range(_ROUNDS):
-            for server in (opa, webhook) if turn % 2 else (webhook, opa):
+            for server in reversed(runs) if turn % 2 else runs:
                 runs[server].append(wrk.saturate(server, reviews, _SECONDS))
-        ours, theirs = map(wrk.Load.median_of, runs.values())
-        ratios = [one.per_second / other.per_second for one, other in zip(*runs.values(), strict=True)]
+        loads = {server.name: wrk.Load.median_of(each) for server, each in runs.items()}
         count = f"{len(reviews)}, median " if len(reviews) > 1 else ""
-        bars[name] = {webhook.name: ours.per_second, opa.name: theirs.per_second}
+        bars[name] = {server: load.per_second for server, load in loads.items()}
         rows.append(
             [
                 f"{name} ({count}{median(map(len, reviews)) / 1000:.1f} kB)",
-                f"{ours.per_second:,.0f} / {theirs.per_second:,.0f}",
-                f"{median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})",
-                f"{ours.p99_ms:.1f} / {theirs.p99_ms:.1f}",
-                f"{ours.cpu_microseconds:,.0f} / {theirs.cpu_microseconds:,.0f}",
+                " / ".join(f"{load.per_second:,.0f}" for load in loads.values()),
+                *(_ratio(runs[webhook], runs[peer]) for peer in (opa, lean)),
+                " / ".join(f"{load.p99_ms:.1f}" for load in loads.values()),
+                " / ".join(f"{load.cpu_microseconds:,.0f}" for load in loads.values()),
             ]
         )
     _check_nothing_was_waved_through(process)
-    report.table(
-        ["steadypod / OPA", "Reviews a second", "Ratio (range)", "p99, ms", "CPU a review, µs"], rows
-    )
+    columns = [
+        "Reviews a second",
+        "Times OPA (range)",
+        "Times lean OPA (range)",
+        "p99, ms",
+        "CPU a review, µs",
+    ]
+    report.table(["steadypod / OPA / lean OPA", *columns], rows)
     if report.SCALE == 1:
         CHART.parent.mkdir(parents=True, exist_ok=True)
         CHART.write_text(chart.bars("Admission reviews a second, on one core over TLS", bars))
+
+
+def _ratio(ours: list[wrk.Load], theirs: list[wrk.Load]) -> str:
+    ratios = [one.per_second / other.per_second for one, other in zip(ours, theirs, strict=True)]
+    return f"{median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
 
 
 def _latency(api: Api, process: Process, webhook: Server, opa: Server) -> None:

@@ -8,18 +8,15 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from lab import images, installed, manifests, traffic, workloads
+from lab import installed, workloads
 from lab.cluster import NODES
-from lab.shell import LabError
-from lab.twins import client
+from lab.survey import surveying
 from lab.twins.shapes import NAME
 from lab.twins.stage import CLIENT_NODE, Stage, Twin
-from lab.wait import wait_for
 from lab.workloads import is_ready, name_of
 
-_LONGEST_SECONDS = 900
+_RATE = 4
 
 
 @dataclass
@@ -80,32 +77,9 @@ def _every_second(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None
 
 @contextmanager
 def _requests(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None]:
-    api = stage.bystander.api
-    served = [twin for twin in stage.twins if twin.shape.service is not None]
-    urls = [workloads.service_url(twin.api, NAME) for twin in served]
-    sender = {
-        "name": "client",
-        "image": images.STEADYPOD,
-        "imagePullPolicy": "Never",
-        "command": ["python", "-c", Path(client.__file__).read_text(), str(_LONGEST_SECONDS), *urls],
-        "resources": {"requests": {"cpu": "300m"}},
-    }
-    manifest = manifests.pod(
-        containers=[sender], nodeName=CLIENT_NODE, restartPolicy="Never", terminationGracePeriodSeconds=1
-    )
-    manifest["metadata"]["labels"] = {traffic.LABEL: "true"}
-    pod = name_of(api.create(manifest))
-    try:
-        wait_for(lambda: api.logs(pod).count("sent") > 1, 120, "the client", interval=0.5)
-        began = time.time()
+    served = {twin.api.namespace: twin for twin in stage.twins if twin.shape.service is not None}
+    urls = {name: workloads.service_url(twin.api, NAME) for name, twin in served.items()}
+    with surveying(stage.bystander.api, urls, _RATE, CLIENT_NODE) as survey:
         yield
-        ended = time.time()
-        time.sleep(client.TIMEOUT_SECONDS + 1)
-        lines = [line.split() for line in api.logs(pod).splitlines()]
-    finally:
-        api.delete("Pod", pod)
-    if max(float(when) for what, when in lines if what == "sent") < ended:
-        raise LabError("The client stopped early, so failures went unseen.")
-    seconds = {(what, int(float(when))) for what, when in lines if began <= float(when) <= ended}
-    for number, twin in enumerate(served):
-        measured[twin].failing = sum(what == str(number) for what, _ in seconds)
+    for name, times in survey.failures.items():
+        measured[served[name]].failing = len(set(map(int, times)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from lab import images, manifests
 from lab.api import Object
@@ -40,7 +41,8 @@ class Shape:
     start_seconds: int = 0
     broken: bool = False
     """Whether its pods never get ready until a rollout corrects them."""
-    opt_in: str = "workload"
+    opt_in: Literal["workload", "label", "namespace", "later"] = "workload"
+    """"later" annotates the workload once its pods run, so they lack the sleep."""
     settings: Mapping[str, object] = field(default_factory=dict)
     singleton: bool = False
     """It avoids two copies, so steadypod may cost it nothing: no overlap, no delay and no pod."""
@@ -127,6 +129,10 @@ SHAPES = [
     Shape("hook-sleeps-then-quits", app=_SLEEP_THEN_QUIT),
     Shape("slow-starter", start_seconds=15),
     Shape("min-ready-seconds", spec={"minReadySeconds": 12}),
+    Shape("lone-by-label", opt_in="label"),
+    Shape("older-lone", opt_in="later"),
+    Shape("older-budget-max-1", 3, budget={"maxUnavailable": 1}, opt_in="later"),
+    Shape("older-statefulset", 2, "StatefulSet", opt_in="later"),
 ]
 
 

@@ -75,6 +75,8 @@ class Twin:
         """Whether it can go into the next disruption as it stands."""
         shape = self.shape
         as_asked = self.replicas == shape.replicas and (self.revision == FIRST or not shape.broken)
+        if shape.opt_in == "later" and any(map(installed.is_protected, self.pods)):
+            return False
         wanted_there = shape.replicas if shape.replicas < 3 else 1
         return as_asked and self.is_complete and self.is_at_rest and len(self.on_victim) == wanted_there
 
@@ -88,6 +90,7 @@ class Twin:
         model = manifests.deployment(
             NAME, replicas=shape.replicas, annotations=annotations, strategy=shape.strategy
         )
+        model["metadata"]["labels"] = self._opt_in() if shape.opt_in == "label" else {}
         model["spec"] |= {"template": self._template(broken=shape.broken)} | shape.spec
         self.api.create(model if shape.kind == "Deployment" else manifests.as_kind(shape.kind, model))
 
@@ -116,8 +119,11 @@ class Twin:
             identity = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "nightly"}}
             api.create(identity | {"spec": {"template": job}})
 
-    def choose_primary(self) -> None:
-        """Where a Service selects one member, make it select the one on the victim, by its lasting name."""
+    def complete(self) -> None:
+        """Do what has to wait until its pods run."""
+        if self.shape.opt_in == "later":
+            self.api.patch(self.shape.kind, NAME, {"metadata": {"annotations": self._opt_in()}})
+        # Where a Service selects one member, it is to be the one on the victim.
         if self.shape.service and "selector" in self.shape.service:
             selector = {"statefulset.kubernetes.io/pod-name": name_of(self.on_victim[0])}
             self.api.patch("Service", NAME, [{"op": "replace", "path": "/spec/selector", "value": selector}])
@@ -163,7 +169,7 @@ class Stage:
             self._redeploy([twin for group in groups for twin in group])
         for twin in self.twins[1:]:
             assert twin.on_victim, f"{twin.api.namespace} has no pod on {VICTIM}"
-            twin.choose_primary()
+            twin.complete()
 
     def _redeploy(self, twins: list[Twin]) -> None:
         def gone() -> bool:

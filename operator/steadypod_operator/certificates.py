@@ -53,9 +53,8 @@ class Certificates:
         authorities = registration.certificates_in(files["ca.crt"].decode())
         if now < certificate.not_valid_before_utc + pki.BACKDATING + _OVERLAP:
             authorities += [each for found in registrations for each in registration.trusted_by(found)]
-        patches = (
-            registration.mend(each, sorted(set(authorities)), secrets.token_hex()) for each in registrations
-        )
+        route_secret = registration.common_secret(registrations) or secrets.token_hex()
+        patches = (registration.mend(each, sorted(set(authorities)), route_secret) for each in registrations)
         await self._executor.run(_mending(patch) for patch in patches if patch)
 
     def _store(self, secret: Json | None, files: dict[str, bytes], because: str) -> Decision:

@@ -12,6 +12,7 @@ from steadypod.kube.objects import Key, is_terminating, key_of
 from steadypod.model.decisions import Patch, decide
 from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
+from steadypod.model.stops import stop_of
 from steadypod.rules.handover.record import is_marked
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.reconciler import Reconciler
@@ -62,7 +63,7 @@ async def _unsettled(api: Api) -> list[Key]:
     pods = [
         pod
         for pod in await api.list("Pod", labels=marks.HANDOVER)
-        if is_marked(pod) and not is_terminating(pod)
+        if stop_of(pod) or (is_marked(pod) and not is_terminating(pod))
     ]
     nodes = [node for node in await api.list("Node") if Node.of(node).tainted]
     return [key_of(each) for each in pods + nodes]

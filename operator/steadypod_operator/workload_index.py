@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from steadypod import marks
 from steadypod.cluster.installation import Installation
 from steadypod.kube.objects import Json, Key, annotations_of, key_of, labels_of, name_of
 from steadypod.model.decisions import Plan
+from steadypod.model.stops import stop_of
 from steadypod.model.workloads import Workload, parent_of
 from steadypod.rules.handover import record
 from steadypod.settings.levels import Annotations, Level, Resolved, pick
@@ -34,8 +36,12 @@ class WorkloadIndex:
         key = key_of(obj)
         if parent := parent_of(obj):
             self.forget(key)
-            if event:
-                self._consider(Key(parent["kind"], key.namespace, parent["name"]), Lane.CHANGE)
+            owner = Key(parent["kind"], key.namespace, parent["name"])
+            # Its copy of the settings outlasts an opt-out that was made while no operator ran.
+            if event is None and marks.ENABLED in annotations_of(obj):
+                self._given.add(owner)
+            if event or not self.deserves_pass(owner):
+                self._consider(owner, Lane.CHANGE if event else Lane.RESYNC)
         elif event == "DELETED":
             self.forget(key)
         else:
@@ -58,7 +64,7 @@ class WorkloadIndex:
 
     def see_marked_pod(self, pod: Json, event: str | None) -> None:
         key = key_of(pod)
-        if event == "DELETED" or not record.is_marked(pod):
+        if event == "DELETED" or not (record.is_marked(pod) or stop_of(pod)):
             self.marked_pods.discard(key)
             if deployment := record.deployment_of(pod):
                 self._consider(Key("Deployment", key.namespace, deployment), Lane.CHANGE)

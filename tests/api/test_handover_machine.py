@@ -25,14 +25,13 @@ from steadypod.cluster.api import Api
 from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import Installation
 from steadypod.cluster.loader import Loader
-from steadypod.cluster.owners import Owners
 from steadypod.kube.objects import Key
 from steadypod.rules.failover.silent_node import NodeSnapshot, reconcile_node
 from steadypod.rules.failover.verdict import NodeState
 from steadypod.rules.handover import machine
 from steadypod.rules.reconcile import reconcile
 from steadypod.settings.config import Config
-from steadypod_webhook import eviction as webhook
+from steadypod_webhook import removals as webhook
 from tests.api.handover_stage import (
     FOREIGN_LABEL,
     FOREIGN_TAINT,
@@ -471,11 +470,9 @@ class Handovers(RuleBasedStateMachine):
 
     async def review(self, client, pod, extra=None):
         """Whether the webhook allows the pod's eviction."""
-        evictions = webhook.Evictions(
-            client, self.installation, Owners(client, self.installation), lambda: self.now
-        )
+        removals = webhook.Removals(client, self.installation, lambda: self.now)
         request = {"subResource": "eviction", "namespace": pod["metadata"]["namespace"], "name": name_of(pod)}
-        return (await evictions.review(request | (extra or {}))).get("allowed", True)
+        return (await removals.eviction(request | (extra or {}))).get("allowed", True)
 
     def evict(self, pod):
         for _ in self.eviction(pod):

@@ -29,7 +29,9 @@ def respond(process, namespace, pod):
         "object": pod,
     }
     with process.client(timeout=2) as client:
-        return client.post("/mutate", json={"kind": "AdmissionReview", "request": request}).json()["response"]
+        return client.post(
+            process.route("mutate"), json={"kind": "AdmissionReview", "request": request}
+        ).json()["response"]
 
 
 @contextmanager
@@ -55,7 +57,7 @@ def frozen(pid):
 )
 def test_what_is_not_a_review_is_refused(webhook_process, body, status):
     with webhook_process.client() as client:
-        assert client.post("/mutate", content=body).status_code == status
+        assert client.post(webhook_process.route("mutate"), content=body).status_code == status
 
 
 def test_a_fault_in_a_rule_admits_the_pod_and_is_logged_and_counted(api, webhook_process):

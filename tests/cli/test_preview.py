@@ -79,7 +79,7 @@ def test_preview_gives_the_pods_that_the_real_webhook_gives(steadypod, api):
     with (
         fresh_namespace(api) as home,
         processes.running(home, "webhook", home.namespace) as webhook,
-        processes.registered(api, "00-steadypod", f"{webhook.url}/mutate", webhook.directory / "ca.crt"),
+        processes.registered(api, "00-steadypod", webhook.route("mutate"), webhook.directory / "ca.crt"),
     ):
         wait_for(lambda: installed.protects(api))
         api.apply(*objects)

@@ -61,7 +61,7 @@ def test_the_webhook_patches_a_pod(api):
         "request": request | {"object": manifests.pod(annotations=manifests.OPT_IN)},
     }
     with processes.running(api, "webhook", NAMESPACE) as webhook, webhook.client() as client:
-        response = client.post("/mutate", json=review).json()["response"]
+        response = client.post(webhook.route("mutate"), json=review).json()["response"]
     assert b"preStop" in base64.b64decode(response["patch"])
 
 

@@ -106,12 +106,12 @@ def test_a_budget_that_forbids_every_eviction_gives_its_own_answer(api):
     assert api.get("Pod", name_of(pod))["metadata"] == pod["metadata"]
 
 
-def test_only_the_api_server_can_call_the_eviction_route(api):
+def test_only_the_api_server_can_call_a_route(api):
     (pod,) = deploy(api)
     request = {"uid": "1", "subResource": "eviction", "namespace": api.namespace, "name": name_of(pod)}
     address = api.within("steadypod-system").get("Service", "steadypod-webhook")["spec"]["clusterIP"]
     review = {"kind": "AdmissionReview", "request": request}
-    for path in ("/evict", "/evict/guess"):
+    for path in ("/evict", "/evict/guess", "/mutate", "/delete/guess", "/status"):
         script = (
             "import json, ssl, urllib.request as u\n"
             f"u.urlopen('https://{address}{path}', json.dumps({review}).encode(), 5,"

@@ -56,14 +56,6 @@ def leftovers(api):
     return registrations + installed.tainted_nodes(api) + installed.marked_pods(api.within(""))
 
 
-def test_with_the_webhook_down_pods_are_still_created_and_then_reported(api):
-    with installed.stopped(api, "webhook"):
-        (pod,) = workloads.deploy(api, manifests.deployment("web", replicas=1, annotations=manifests.OPT_IN))
-    assert not installed.is_protected(pod)
-    assert wait_for(lambda: workloads.events(api, "Deployment", "web", "PodsUnprotected"))
-    wait_for(lambda: installed.protects(api))
-
-
 def test_upgrades_and_rotations_leave_no_pod_unprotected(cluster, api):
     home = api.within(NAMESPACE)
     wait_for(lambda: installed.protects(api))

@@ -58,7 +58,7 @@ def test_a_recreate_rollout_goes_past_a_pod_that_the_kubelet_rejected(api):
     assert "NodeAffinity" in workloads.events(api, "Deployment", "web", "DeadPodDeleted")[0]["message"]
 
 
-def test_annotating_and_restarting_protects_a_running_deployment(api):
+def test_a_running_pod_is_not_restarted_and_the_next_one_gets_the_sleep(api):
     (old,) = workloads.deploy(api, manifests.deployment("web", replicas=1))
     assert not installed.is_protected(old)
     assert installed.toleration_seconds(old) == {300}
@@ -66,8 +66,6 @@ def test_annotating_and_restarting_protects_a_running_deployment(api):
 
     api.kubectl("annotate", "deployment", "web", "steadypod.dev/enabled=true")
     wait_for(lambda: installed.toleration_seconds(api.get("Pod", name_of(old))) == {30})
-    (event,) = wait_for(lambda: workloads.events(api, "Deployment", "web", "PodsUnprotected"))
-    assert name_of(old) in event["message"]
     assert api.get("Pod", name_of(old))["status"]["containerStatuses"][0]["restartCount"] == 0
 
     api.kubectl("rollout", "restart", "deployment", "web")

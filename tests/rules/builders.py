@@ -151,6 +151,14 @@ def budget(name="pdb", *, room=1, labels=None, **spec):
     return obj | {"status": {"disruptionsAllowed": room}}
 
 
+def service(name="web", labels=None, **spec):
+    return thing("Service", name, selector=labels or {"app": "web"}, **spec)
+
+
+def sleeping(seconds):
+    return {"containers": [{"name": "app", "lifecycle": {"preStop": {"sleep": {"seconds": seconds}}}}]}
+
+
 def claim(name):
     return {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}
 
@@ -160,11 +168,13 @@ def world(*pods, of=None, revisions=None, neighbours=(), namespace=None, shared_
     obj = of or workload()
     summary = Workload.of(obj)
     resolved = resolve(summary.template_annotations, summary.annotations, pick(namespace or {}))
+    revisions = [revision(replicas=summary.replicas)] if revisions is None else revisions
+    copied = {"metadata": {"annotations": obj["metadata"].get("annotations", {})}}
     return Snapshot(
         obj,
         summary,
         Context(resolved, summary, frozenset(shared_claims)),
-        [revision(replicas=summary.replicas)] if revisions is None else revisions,
+        [merged(each, copied) for each in revisions],
         list(pods),
         {name: Node(name, **{"ready": True} | nodes.get(name, {})) for name in ("n1", "n2", "n3")},
         list(neighbours),

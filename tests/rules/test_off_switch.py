@@ -24,7 +24,7 @@ def troubled(**settings):
 
 def paused(snapshot):
     resolved = Config(paused=True).resolve((), snapshot.workload.annotations, ())
-    return replace(snapshot, context=Context(resolved, snapshot.workload))
+    return replace(snapshot, context=Context(resolved, snapshot.workload), paused=True)
 
 
 def test_a_dry_run_reports_all_that_a_real_run_does():

@@ -5,7 +5,7 @@ from hypothesis import given
 
 from lab.generate import settings_page
 from steadypod import marks
-from steadypod.settings.levels import OPENSHIFT_LIVENESS_GRACE, Level, pick, resolve
+from steadypod.settings.levels import OPENSHIFT_LIVENESS_GRACE, Level, pick, resolve, settings_of
 from steadypod.settings.schema import NAMES, Settings
 from tests.rules.admission.builders import annotations, level
 from tests.rules.admission.strategies import arbitrary_annotations, seeded
@@ -124,3 +124,21 @@ def test_thousands_of_lookalikes_are_not_all_judged_and_hide_no_setting(monkeypa
     annotations = {f"team-{number}.example/surge": "x" for number in range(5000)}
     assert pick(annotations | {"steadypod.dev/enabled": "true"}) == (("steadypod.dev/enabled", "true"),)
     assert len(judged) < 32
+
+
+@pytest.mark.parametrize(
+    ("label", "annotation", "enabled", "reported"),
+    [
+        ("true", None, True, False),
+        ("false", None, False, False),
+        ("true", "yes", True, False),
+        ("true", "false", False, True),
+        ("false", "true", True, True),
+        ("maybe", None, False, True),
+    ],
+)
+def test_the_label_opts_in_too_and_the_annotation_wins(label, annotation, enabled, reported):
+    key = "steadypod.dev/enabled"
+    metadata = {"labels": {key: label}, "annotations": {key: annotation} if annotation else {}}
+    resolved = resolve(workload=settings_of({"metadata": metadata}))
+    assert (resolved.settings.enabled, bool(resolved.problems)) == (enabled, reported)

@@ -1,44 +1,67 @@
-"""The routes."""
+"""The routes. Each but /healthz is POST /ROUTE/SECRET, and takes an AdmissionReview."""
 
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 
 from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exception_handlers import http_exception_handler
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from steadypod.cluster.owners import Owners
-from steadypod.rules.installation.registration import EVICTION_PATH
+from steadypod.kube.objects import Json
+from steadypod.rules.installation.registration import Route
 from steadypod_webhook import reviews
-from steadypod_webhook.eviction import Evictions
+from steadypod_webhook.callers import Callers
 from steadypod_webhook.mutation import mutate
+from steadypod_webhook.removals import Removals
+
+Reviewer = Callable[[Json], Awaitable[Json]]
 
 
-def create_app(owners: Owners, evictions: Evictions) -> FastAPI:
-    async def mutate_route(request: Request) -> Response:
-        review = await reviews.read(request)
-        return reviews.answer(review, await mutate(review, owners, is_last_word=False))
+@dataclass(frozen=True)
+class _ReviewRoutes:
+    """Middleware, since routing and the objects for a request and response cost half of what the rules do."""
 
-    async def last_word_route(request: Request) -> Response:
-        review = await reviews.read(request)
-        return reviews.answer(review, await mutate(review, owners, is_last_word=True))
+    app: ASGIApp
+    callers: Callers
+    reviewers: Mapping[str, Reviewer]
 
-    async def evict_route(request: Request) -> Response:
-        if not evictions.is_authentic(request.path_params.get("secret", "")):
-            raise HTTPException(HTTPStatus.FORBIDDEN, "Only the API server may call this route.")
-        review = await reviews.read(request)
-        return reviews.answer(review, await evictions.review(review))
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route, _, secret = scope["path"][1:].partition("/")
+        if not (reviewer := self.reviewers.get(route)):
+            return await self.app(scope, receive, send)
+        try:
+            if scope["method"] != "POST":
+                raise HTTPException(HTTPStatus.METHOD_NOT_ALLOWED)
+            if not (self.callers.is_known(secret) or await self.callers.is_new(secret)):
+                raise HTTPException(HTTPStatus.FORBIDDEN, "Only the API server may call this route.")
+            review = await reviews.read(receive)
+        except HTTPException as error:
+            refusal = await http_exception_handler(Request(scope), error)
+            return await refusal(scope, receive, send)
+        return await reviews.answer(send, review, await reviewer(review))
 
-    async def health_route(_: Request) -> Response:
-        return Response("ok")
 
-    # Plain routes skip FastAPI's dependency solving, which costs more than the rules do.
+def create_app(callers: Callers, owners: Owners, removals: Removals) -> FastAPI:
+    reviewers: dict[str, Reviewer] = {
+        Route.MUTATE: partial(mutate, owners, False),
+        Route.MUTATE_LAST: partial(mutate, owners, True),
+        Route.STATUS: removals.status,
+        Route.EVICT: removals.eviction,
+        Route.DELETE: removals.deletion,
+    }
     # Left on, its telemetry would look for OpenTelemetry providers at every request.
     app = FastAPI(
         openapi_url=None,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.add_route("/mutate", mutate_route, ["POST"])
-    app.add_route("/mutate-last", last_word_route, ["POST"])
-    app.add_route(EVICTION_PATH + "{secret}", evict_route, ["POST"])
-    app.add_route(EVICTION_PATH.rstrip("/"), evict_route, ["POST"])
-    app.add_route("/healthz", health_route)
+    app.add_middleware(_ReviewRoutes, callers, reviewers)
+
+    @app.get("/healthz")
+    async def health() -> Response:
+        return Response("ok")
+
     return app

@@ -1,8 +1,5 @@
-"""POST /mutate: protect a pod as it is created. Whatever goes wrong, the pod is admitted."""
+"""Protect a pod as it is created. Whatever goes wrong, the pod is admitted."""
 
-import base64
-
-import orjson
 from prometheus_client import Counter
 
 from steadypod.cluster.api import ApiError
@@ -11,6 +8,7 @@ from steadypod.kube.objects import Json, dig
 from steadypod.kube.pods import untouchable_because
 from steadypod.rules.admission import admit
 from steadypod.telemetry import log
+from steadypod_webhook import reviews
 
 ADMISSIONS = Counter("steadypod_admissions", "Pods reviewed at creation.", ["outcome"])
 _PATCHED, _UNCHANGED, _LOOKUP_FAILED, _FAULT = map(
@@ -20,7 +18,7 @@ _PATCHED, _UNCHANGED, _LOOKUP_FAILED, _FAULT = map(
 _LOOKUP_SECONDS = 1.5
 
 
-async def mutate(review: Json, owners: Owners, *, is_last_word: bool) -> Json:
+async def mutate(owners: Owners, is_last_word: bool, review: Json) -> Json:
     """The fields of the response."""
     try:
         fields = await _mutate(review, owners, is_last_word)
@@ -47,7 +45,7 @@ async def _mutate(review: Json, owners: Owners, is_last_word: bool) -> Json:
     if problems := context.resolved.problems:
         fields["warnings"] = [f"steadypod: {problem}" for problem in problems]
     if patch := admit(pod, context, is_last_word=is_last_word).patch:
-        fields |= {"patchType": "JSONPatch", "patch": base64.b64encode(orjson.dumps(patch)).decode()}
+        fields |= reviews.patching(patch)
     return fields
 
 

@@ -1,9 +1,11 @@
 """AdmissionReviews on the wire, read and written as bytes: a model would halve the throughput."""
 
+from binascii import b2a_base64
 from http import HTTPStatus
 
 import orjson
-from fastapi import HTTPException, Request, Response
+from fastapi import HTTPException
+from starlette.types import Receive, Send
 
 from steadypod.kube.objects import Json
 
@@ -12,11 +14,11 @@ LARGEST_BODY = 8 << 20
 _ENVELOPE = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
 
 
-async def read(request: Request) -> Json:
+async def read(receive: Receive) -> Json:
     """The review's `request`, or a 4xx for anything else."""
     chunks, size, more = [], 0, True
     while more:
-        message = await request.receive()
+        message = await receive()
         chunks.append(message.get("body", b""))
         size += len(chunks[-1])
         more = message.get("more_body", False)
@@ -32,7 +34,22 @@ async def read(request: Request) -> Json:
     raise HTTPException(HTTPStatus.BAD_REQUEST, "The body is not an AdmissionReview with a request.uid.")
 
 
-def answer(review: Json, fields: Json) -> Response:
+async def answer(send: Send, review: Json, fields: Json) -> None:
     """Allow the request, unless `fields` say otherwise."""
     response = {"uid": review["uid"], "allowed": True} | fields
-    return Response(orjson.dumps(_ENVELOPE | {"response": response}), media_type="application/json")
+    body = orjson.dumps(_ENVELOPE | {"response": response})
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+def patching(patch: list[Json]) -> Json:
+    return {"patchType": "JSONPatch", "patch": b2a_base64(orjson.dumps(patch), newline=False).decode()}
+
+
+def refusal(code: HTTPStatus, message: str, retry_in: int | None = None) -> Json:
+    status = {"code": code, "reason": code.phrase.replace(" ", ""), "message": message}
+    return {
+        "allowed": False,
+        "status": status | ({"details": {"retryAfterSeconds": retry_in}} if retry_in else {}),
+    }

@@ -17,7 +17,8 @@ from steadypod.cluster.api import Api, ApiError, NoClusterError
 from steadypod.cluster.installation import POLL_SECONDS, Installation
 from steadypod.cluster.owners import Owners
 from steadypod_webhook.app import create_app
-from steadypod_webhook.eviction import Evictions
+from steadypod_webhook.callers import Callers
+from steadypod_webhook.removals import Removals
 from steadypod_webhook.tls import Certificate
 
 # The API server keeps idle connections for 90 s and never retries, so it must be the one to close them.
@@ -33,6 +34,7 @@ class WebhookOptions:
     namespace: str
     metrics_port: int | None
     drain_seconds: int
+    route_secret: str | None
 
 
 class _Connection(HttpToolsProtocol):
@@ -56,11 +58,10 @@ def serve(options: WebhookOptions) -> None:
 async def _serve(options: WebhookOptions, certificate: Certificate) -> None:
     async with Api.connect() as api:
         installation = Installation(api, options.namespace)
-        owners = Owners(api, installation)
-        evictions = Evictions(api, installation, owners)
+        callers = Callers(installation, options.route_secret)
         server = uvicorn.Server(
             uvicorn.Config(
-                create_app(owners, evictions),
+                create_app(callers, Owners(api, installation), Removals(api, installation)),
                 host=options.host,
                 port=options.port,
                 http=_Connection,
@@ -71,7 +72,7 @@ async def _serve(options: WebhookOptions, certificate: Certificate) -> None:
                 lifespan="off",
                 ws="none",
                 log_config=None,
-                access_log=False,  # It would be slow, and show the eviction route's secret.
+                access_log=False,  # It would be slow, and show the routes' secret.
                 proxy_headers=False,
                 server_header=False,
                 date_header=False,
@@ -82,10 +83,10 @@ async def _serve(options: WebhookOptions, certificate: Certificate) -> None:
             return None if server.started and installation.loaded else "the configuration is not read yet"
 
         with suppress(ApiError, TimeoutError):
-            await asyncio.wait_for(asyncio.gather(installation.refresh(), evictions.refresh_secret()), 2)
+            await asyncio.wait_for(asyncio.gather(installation.refresh(), callers.refresh()), 2)
         chores = {
             "read the configuration": installation.refresh,
-            "read the eviction secret": evictions.refresh_secret,
+            "read the routes' secret": callers.refresh,
             "load the certificate": certificate.refresh,
         }
         tasks = [asyncio.create_task(repeat(*chore, POLL_SECONDS)) for chore in chores.items()]

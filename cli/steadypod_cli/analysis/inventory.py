@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from steadypod import marks
-from steadypod.kube.objects import Json, Key, annotations_of, controller_of, dig, key_of, labels_of, name_of
+from steadypod.kube.objects import Json, Key, controller_of, dig, key_of, labels_of, name_of
 from steadypod.kube.pods import claim_names
 from steadypod.kube.selectors import requirements_of, selects
 from steadypod.kube.volumes import is_shared
@@ -14,7 +14,7 @@ from steadypod.model.context import Context
 from steadypod.model.workloads import API_VERSIONS, Workload, selector_of
 from steadypod.rules.handover.record import HASH_LABEL
 from steadypod.settings.config import Config
-from steadypod.settings.levels import pick
+from steadypod.settings.levels import settings_of
 from steadypod_cli.analysis.templates import pod_of
 from steadypod_cli.manifests.located import Location, Steps, locate
 
@@ -128,7 +128,7 @@ def _source(obj: Json, holder: Json, known: dict[Key, Json], floor: int | None, 
     context = Context.of(config, workload, config.namespace_level(home) if home else (), pod)
     # Opting in again would count as the workload's own consent, which its namespace's does not.
     forced = (_FOR_REAL,) if context.settings.enabled else (_ENABLED, _FOR_REAL)
-    opted_in = Context.of(replace(config, paused=False), workload, pick(annotations_of(home)), pod, forced)
+    opted_in = Context.of(replace(config, paused=False), workload, settings_of(home), pod, forced)
     return PodSource(obj, holder, home, pod, context.sharing(shared), opted_in.sharing(shared))
 
 

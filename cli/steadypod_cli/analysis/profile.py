@@ -12,6 +12,7 @@ from steadypod.rules.admission.containers import MESH_PROXIES, find_app, for_use
 from steadypod.rules.admission.draft import Skip
 from steadypod.rules.admission.drain_delay import GRACE
 from steadypod.rules.admission.hooks import sleep_seconds
+from steadypod.rules.guarded_stop.start import missing_seconds
 from steadypod.rules.handover.eviction import budget_trouble, forbids_every_eviction
 from steadypod_cli.analysis import balancers
 from steadypod_cli.analysis.inventory import PodSource
@@ -97,7 +98,16 @@ class PodProfile:
         """How long the app serves on once its pod is deleted; None where a hook does more than sleep."""
         return self.lasts(self.app)
 
+    @cached_property
+    def deletion_delay(self) -> int:
+        """The seconds of a guarded stop."""
+        return missing_seconds(self.pod, self.source.opted_in) if self.with_steadypod else 0
+
     def lasts(self, container: Json) -> int | None:
+        seconds = self.sleeps(container)
+        return (seconds or 0) + self.deletion_delay if self.deletion_delay else seconds
+
+    def sleeps(self, container: Json) -> int | None:
         hook = dig(container, "lifecycle", "preStop")
         seconds = sleep_seconds(hook)
         return None if hook and not seconds and "sleep" not in hook else max(0, min(seconds, self.grace))

@@ -72,13 +72,16 @@ class Rehearsal:
 
 
 def _running(pod: Json, node: Node) -> Json:
-    annotations = {key: text for key, text in annotations_of(pod).items() if not key.startswith(marks.PREFIX)}
+    labels, annotations = (
+        {key: text for key, text in each.items() if not key.startswith(marks.PREFIX)}
+        for each in (labels_of(pod), annotations_of(pod))
+    )
     return {
         "kind": "Pod",
         "metadata": {
             "name": node.name,
             "uid": node.name,
-            "labels": labels_of(pod) | _HASH,
+            "labels": labels | _HASH,
             "annotations": annotations,
             "ownerReferences": _owned_by("revision"),
         },

@@ -1,7 +1,7 @@
 """What would cure the failures that a drill saw."""
 
 from steadypod.kube.objects import name_of, quoted
-from steadypod.rules.admission import coverage
+from steadypod.rules.coverage import running_pods
 from steadypod_cli.analysis import findings
 from steadypod_cli.analysis import forecast as forecasts
 from steadypod_cli.analysis.findings.finding import annotate
@@ -46,7 +46,7 @@ def advise(plan: DrillPlan, result: Result, refusal: str) -> list[str]:
 
 def _for_new_connections(plan: DrillPlan) -> list[str]:
     profile = _profile(plan)
-    if plan.source.protected and coverage.missing_protections(plan.snapshot).keys() & set(
+    if plan.source.protected and running_pods.missing_protections(plan.snapshot).keys() & set(
         map(name_of, plan.victims)
     ):
         return ["The old pods predated steadypod's settings. Their replacements do not: drill again."]

@@ -10,6 +10,7 @@ from steadypod.cluster.api import Api, ApiError, path_of
 from steadypod.kube.objects import Json, format_time, is_terminating, name_of, uid_of
 from steadypod.kube.pods import is_dead, is_ready, is_serving
 from steadypod.kube.selectors import as_query
+from steadypod.model.stops import stop_of
 from steadypod.model.workloads import selector_of
 from steadypod_cli.drill import advice
 from steadypod_cli.drill.load_pod import POLL_SECONDS, LoadPod
@@ -121,6 +122,6 @@ class Runner:
 
 
 def _phase(pod: Json) -> Phase:
-    if is_terminating(pod):
+    if is_terminating(pod) or stop_of(pod):
         return Phase.STOPPING
     return Phase.READY if is_ready(pod) else Phase.NOT_READY

@@ -17,7 +17,6 @@ from steadypod.model.decisions import capitalised
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.handover.eviction import budget_trouble
-from steadypod.rules.handover.obstacles import budgets_of
 from steadypod_cli.terminal import Line, duration
 
 _LONGEST_MESSAGE = 300
@@ -33,7 +32,7 @@ def of_rollout(snapshot: Snapshot, now: float) -> list[Line]:
 
 
 def of_drain(snapshot: Snapshot, *, surges: bool) -> list[Line]:
-    budgets = {name_of(each): each for pod in snapshot.live_pods for each in budgets_of(snapshot, pod)}
+    budgets = {name_of(each): each for pod in snapshot.live_pods for each in snapshot.budgets_of(pod)}
     if len(budgets) > 1:
         return [
             Line(f"Budgets {' and '.join(budgets)} overlap, and Kubernetes evicts no pod that is under two.")

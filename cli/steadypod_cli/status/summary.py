@@ -8,7 +8,10 @@ from steadypod.kube.objects import Json, dig, format_time, is_terminating, name_
 from steadypod.kube.pods import is_serving, node_name, some_names, waiting_state
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.admission import admit, coverage
+from steadypod.model.stops import stop_of
+from steadypod.rules.admission import admit
+from steadypod.rules.coverage import running_pods
+from steadypod.rules.guarded_stop.start import RULE, missing_seconds
 from steadypod.rules.handover import record
 from steadypod.rules.handover.crashloops import is_crash_looping
 from steadypod.rules.handover.replacement import LONGEST_HOLD_SECONDS
@@ -17,6 +20,7 @@ from steadypod.settings.levels import Level
 from steadypod.settings.schema import NAMES
 from steadypod_cli.analysis.inventory import PodSource
 from steadypod_cli.analysis.rehearsal import Rehearsal
+from steadypod_cli.analysis.templates import patched
 from steadypod_cli.cluster import Cluster
 from steadypod_cli.status import blockers
 from steadypod_cli.terminal import Line
@@ -83,7 +87,7 @@ class Summary:
 def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: float) -> Summary:
     snapshot = replace(snapshot, loaded_neighbours=[*source.neighbours, *source.policies])
     resolved, settings = snapshot.context.resolved, snapshot.settings
-    lacking = coverage.missing_protections(snapshot)
+    lacking = running_pods.missing_protections(snapshot)
     protections, skipped = _protections(source) if source.context.settings.enabled else ([], [])
     surges = source.protected and any(each.rule == "eviction" for each in protections)
     state, reason = _state(cluster, source, snapshot, len(lacking))
@@ -107,7 +111,7 @@ def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: floa
                 _pod_state(pod),
                 sorted({c.rule for c in lacking.get(name_of(pod), ())}),
             )
-            for pod in snapshot.pods
+            for pod in snapshot.all_pods
         ],
         handovers=[
             HandoverRow(
@@ -150,6 +154,8 @@ def _protections(source: PodSource) -> tuple[list[Explained], list[Explained]]:
     first_reasons = {change.rule: change.reason for change in reversed(admission.changes)}
     given = [Explained(*each) for each in reversed(first_reasons.items())]
     skipped = [Explained(skip.rule, skip.reason) for skip in admission.skips]
+    if delay := missing_seconds(patched(source.pod, admission.patch), source.opted_in):
+        given.append(Explained(RULE, f"leaves its Services {delay} s before it is deleted"))
     rehearsal, settings = Rehearsal(source, source.pod), source.opted_in.settings
     if why := rehearsal.eviction_not_held_because():
         skipped.append(Explained("eviction", str(why)))
@@ -173,6 +179,8 @@ def _protections(source: PodSource) -> tuple[list[Explained], list[Explained]]:
 def _pod_state(pod: Json) -> str:
     if is_terminating(pod):
         return "Terminating"
+    if stop_of(pod):
+        return "Stopping"
     phase = dig(pod, "status", "reason") or dig(pod, "status", "phase")
     return (
         "Ready"

@@ -79,7 +79,11 @@ class Executor:
             return WriteOutcome.REFUSED
         if decision.announce_first and not await self._announcer.post(decision):
             return WriteOutcome.FAILED
-        outcomes = await asyncio.gather(*(self._write(decision, each, run) for each in decision.writes))
+        for first in decision.writes[:-1] if decision.in_order else ():
+            if (outcome := await self._write(decision, first, run)) > WriteOutcome.DONE:
+                return outcome
+        rest = decision.writes[-1:] if decision.in_order else decision.writes
+        outcomes = await asyncio.gather(*(self._write(decision, each, run) for each in rest))
         if WriteOutcome.DONE in outcomes:
             _record(decision, "done")
             run.events += self._announcer.post_soon(decision)

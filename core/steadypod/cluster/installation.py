@@ -59,5 +59,5 @@ class Installation:
         return await self._api.list("Pod", self.namespace, labels=f"{NAME_LABEL}={NAME}", cached=True)
 
     async def registrations(self) -> list[Json]:
-        keys = (POD_REGISTRATION, EVICTION_REGISTRATION, LAST_REGISTRATION)
+        keys = (EVICTION_REGISTRATION, POD_REGISTRATION, LAST_REGISTRATION)
         return list(filter(None, await asyncio.gather(*map(self._api.get, keys))))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from steadypod.cluster.api import Api
-from steadypod.kube.objects import Json, Key, name_of, uid_of
+from steadypod.kube.objects import Json, Key, is_terminating, name_of, uid_of
 from steadypod.kube.pods import claim_names, is_ready, node_name
 from steadypod.kube.selectors import as_query, requirements_of
 from steadypod.kube.volumes import is_shared
@@ -14,13 +14,12 @@ from steadypod.model.context import Context
 from steadypod.model.nodes import Node
 from steadypod.model.snapshot import Snapshot
 from steadypod.model.workloads import REVISION_KINDS, Workload, selector_of
-from steadypod.rules.failover.stranded_pods import services_of
 from steadypod.rules.handover.crashloops import is_crash_looping
-from steadypod.rules.handover.record import is_marked
+from steadypod.rules.handover.record import is_marked, is_released
 from steadypod.settings.config import Config
 
 NEIGHBOUR_KINDS = ("Service", "PodDisruptionBudget", "NetworkPolicy")
-# One sibling that can stand in settles an eviction, so a large workload need not be read whole.
+# One sibling that can stand in settles a review, so a large workload need not be read whole.
 _SIBLINGS = 30
 # A cluster keeps up to 12,500 dead pods, which would not fit in memory. They go a batch at a time.
 _DEAD_BATCH = 500
@@ -36,36 +35,39 @@ class Loader:
     silent_nodes: Container[str] = frozenset()
     answering_nodes: Container[str] = frozenset()
 
-    async def load(self, key: Key, config: Config, evicting: Json | None = None) -> Snapshot | None:
-        """None if the workload is gone. Given a pod under eviction, only some of its siblings are read."""
+    async def load(self, key: Key, config: Config, removing: Json | None = None) -> Snapshot | None:
+        """None if the workload is gone. Given a pod under review, only some of its siblings are read."""
         obj, namespace = await asyncio.gather(
             self.api.get(key), self.api.get(Key("Namespace", "", key.namespace))
         )
-        if obj is None:
+        if obj is None or (removing and namespace and is_terminating(namespace)):
             return None
         workload = Workload.of(obj)
         context = Context.of(config, workload, config.namespace_level(namespace))
-        revisions, pods = await asyncio.gather(self._revisions(obj, key), self._pods(obj, key, evicting))
+        revisions, pods = await asyncio.gather(self._revisions(obj, key), self._pods(obj, key, removing))
         snapshot = Snapshot(obj, workload, context, revisions, pods, paused=config.paused)
         nodes, shared_claims = await asyncio.gather(self._nodes(snapshot.pods), self._shared_claims(snapshot))
-        in_question = evicting is not None or self._needs_neighbours(snapshot, nodes)
+        in_question = removing is not None or self._needs_neighbours(snapshot, nodes)
         neighbours = await self._neighbours(key) if in_question else None
         snapshot = replace(
             snapshot, context=context.sharing(shared_claims), nodes=nodes, loaded_neighbours=neighbours
         )
-        if fellows := await self._fellow_pods(snapshot):
+        if fellows := await self._fellow_pods(snapshot, removing):
             return replace(snapshot, fellow_pods=fellows, nodes=await self._nodes(fellows) | nodes)
         return snapshot
 
-    async def _fellow_pods(self, snapshot: Snapshot) -> list[Json]:
-        silent = [pod for pod in snapshot.live_pods if snapshot.node_of(pod).silent and is_ready(pod)]
+    async def _fellow_pods(self, snapshot: Snapshot, removing: Json | None) -> list[Json]:
+        leaving = [
+            pod
+            for pod in snapshot.live_pods
+            if is_ready(pod) and (pod is removing or is_released(pod) or snapshot.node_of(pod).silent)
+        ]
         own = requirements_of(selector_of(snapshot.obj))
-        selectors = (selector_of(each) for pod in silent for each in services_of(pod, snapshot.neighbours))
+        selectors = (selector_of(each) for pod in leaving for each in snapshot.services_of(pod))
         wider = {as_query(each) for each in selectors if not all(r in requirements_of(each) for r in own)}
-        namespace = snapshot.workload.key.namespace
-        lists = await asyncio.gather(
-            *(self.api.list("Pod", namespace, labels=each, fields=_NOT_DEAD) for each in wider)
-        )
+        limit = _SIBLINGS if removing else None
+        read = partial(self.api.list, "Pod", snapshot.workload.key.namespace, fields=_NOT_DEAD, limit=limit)
+        lists = await asyncio.gather(*(read(labels=each) for each in wider))
         known = set(map(uid_of, snapshot.candidate_pods))
         return list({uid_of(pod): pod for pods in lists for pod in pods if uid_of(pod) not in known}.values())
 
@@ -79,11 +81,11 @@ class Loader:
         labels = as_query(selector_of(obj)) if kind == "ReplicaSet" else ""
         return await self.api.list(kind, key.namespace, labels=labels) if kind else []
 
-    async def _pods(self, obj: Json, key: Key, evicting: Json | None) -> list[Json]:
+    async def _pods(self, obj: Json, key: Key, removing: Json | None) -> list[Json]:
         read = partial(self.api.list, "Pod", key.namespace, labels=as_query(selector_of(obj)))
-        if evicting:
+        if removing:
             some = await read(fields=_NOT_DEAD, limit=_SIBLINGS)
-            return [evicting, *(pod for pod in some if uid_of(pod) != uid_of(evicting))]
+            return [removing, *(pod for pod in some if uid_of(pod) != uid_of(removing))]
         if len(pods := await read(limit=_DEAD_BATCH)) < _DEAD_BATCH:
             return pods
         # In this order, a pod that dies meanwhile is read twice rather than not at all.

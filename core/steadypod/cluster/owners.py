@@ -35,10 +35,10 @@ class _Chain(NamedTuple):
 
 
 class Owners:
-    def __init__(self, api: Api, installation: Installation) -> None:
+    def __init__(self, api: Api, installation: Installation, fresh_seconds: float = _FRESH_SECONDS) -> None:
         self._api = api
         self._installation = installation
-        self._chains = ReadThrough(self._read_chain, _SIZE, _FRESH_SECONDS)
+        self._chains = ReadThrough(self._read_chain, _SIZE, fresh_seconds)
         self._claims = ReadThrough(self._read_claim, _SIZE, _FRESH_SECONDS)
 
     async def context_of(self, pod: Json, namespace: str, seconds: float) -> Context:

@@ -37,11 +37,11 @@ def uid_of(obj: Json) -> str:
 
 
 def labels_of(obj: Json) -> dict[str, str]:
-    return dig(obj, "metadata", "labels") or {}
+    return (obj.get("metadata") or {}).get("labels") or {}
 
 
 def annotations_of(obj: Json) -> dict[str, str]:
-    return dig(obj, "metadata", "annotations") or {}
+    return (obj.get("metadata") or {}).get("annotations") or {}
 
 
 def owners_of(obj: Json) -> list[Json]:

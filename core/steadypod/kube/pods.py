@@ -1,10 +1,13 @@
 """Questions about one pod."""
 
+from collections.abc import Container
+
 from steadypod.kube.objects import (
     Json,
     annotations_of,
     condition_of,
     dig,
+    format_time,
     is_terminating,
     labels_of,
     name_of,
@@ -70,6 +73,15 @@ def is_serving(pod: Json) -> bool:
 def ready_since(pod: Json) -> float:
     """When its readiness last changed."""
     return parse_time(condition_of(pod, "Ready").get("lastTransitionTime"))
+
+
+def with_readiness(pod: Json, now: float, fields: Json, types: Container[str] = ("Ready",)) -> list[Json]:
+    """The pod's conditions, with these fields in place of its readiness."""
+    changed = {"lastTransitionTime": format_time(now)} | fields
+    return [
+        {"type": each["type"]} | changed if each["type"] in types else each
+        for each in pod["status"]["conditions"]
+    ]
 
 
 def container_statuses(pod: Json) -> list[Json]:

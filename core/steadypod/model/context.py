@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from steadypod import marks
-from steadypod.kube.objects import Json, annotations_of
+from steadypod.kube.objects import Json
 from steadypod.kube.placement import is_pinned
 from steadypod.kube.volumes import single_writer
 from steadypod.model.decisions import Why
 from steadypod.model.workloads import Workload
 from steadypod.settings.config import Config
-from steadypod.settings.levels import Annotations, Level, Resolved, pick
+from steadypod.settings.levels import Annotations, Level, Resolved, settings_of
 from steadypod.settings.schema import Settings
 
 
@@ -32,11 +32,8 @@ class Context:
         overrides: Annotations = (),
     ) -> "Context":
         """For one pod or, without one, for the workload's template. It knows of no shared claim yet."""
-        if pod is not None:
-            nearest = pick(annotations_of(pod))
-        else:
-            nearest = workload.template_annotations if workload else ()
-        own = workload.annotations if workload else ()
+        template, own = (workload.template_annotations, workload.annotations) if workload else ((), ())
+        nearest = template if pod is None else settings_of(pod)
         return cls(config.resolve(overrides + nearest, own, namespace), workload)
 
     def sharing(self, claims: Iterable[str]) -> "Context":

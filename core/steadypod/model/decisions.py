@@ -69,7 +69,7 @@ class Decision:
     subject: Subject | None
     """None for bookkeeping, which is logged and counted but gets no Event."""
     writes: tuple[Write, ...] = ()
-    """Independent of each other, so they may be made at once."""
+    """Made at once, unless `in_order`."""
     cause: str = ""
     fix: str = ""
     command: str = ""
@@ -78,6 +78,8 @@ class Decision:
     announce_first: bool = False
     """The writes destroy what the message records, so the Event must come before them."""
     dry_run: bool = False
+    in_order: bool = False
+    """Each write is made only if those before it were."""
 
     @property
     def why(self) -> Why:

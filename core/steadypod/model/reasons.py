@@ -24,7 +24,7 @@ class Reason(StrEnum):
         "PodsUnprotected",
         _WARNING,
         "workload",
-        "Some pods are older than the settings, or were created while the webhook was down",
+        "Some pods lack a protection that only a new pod can get",
     )
     PROTECTION_SKIPPED = (
         "ProtectionSkipped",
@@ -37,6 +37,12 @@ class Reason(StrEnum):
         _NORMAL,
         "workload",
         "The node failure tolerations of running pods were changed",
+    )
+    DELETION_DELAYED = (
+        "DeletionDelayed",
+        _NORMAL,
+        "workload",
+        "A pod without a drain delay left its Services, and is deleted when the delay has passed",
     )
     EVICTION_HELD = "EvictionHeld", _NORMAL, "workload", "An eviction waits for a replacement"
     EVICTION_NOT_HELD = (
@@ -170,6 +176,25 @@ class Reason(StrEnum):
     )
     CERTIFICATE_ISSUED = "CertificateIssued", _NORMAL, "none", "The webhook has a new certificate"
     PAUSED = "Paused", _NORMAL, "none", "`steadypod settle` paused steadypod"
+    DELAY_ENDED = "DelayEnded", _NORMAL, "none", "The operator made a deletion that had been delayed"
+    STOPPING_POD_RELEASED = (
+        "StoppingPodReleased",
+        _NORMAL,
+        "none",
+        "A pod whose deletion is delayed left its ReplicaSet",
+    )
+    POD_GUARDED = (
+        "PodGuarded",
+        _NORMAL,
+        "none",
+        "A pod whose sleep is too short was marked, so that its deletion is delayed",
+    )
+    SETTINGS_COPIED = (
+        "SettingsCopied",
+        _NORMAL,
+        "none",
+        "Old ReplicaSets were given their Deployment's settings, for `rollout undo`",
+    )
     POD_STAMPED = "PodStamped", _NORMAL, "none", "A pod was marked while its eviction is reviewed"
     STAMP_CLEARED = "StampCleared", _NORMAL, "none", "That mark was removed"
     HOLD_ENDED = "HoldEnded", _NORMAL, "none", "A held pod was not released, and its hold is over"

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from steadypod.kube.objects import Json, annotations_of, controller_uid, dig, uid_of
+from steadypod.kube.objects import Json, controller_uid, dig, labels_of, uid_of
 from steadypod.kube.pods import is_live, node_name, untouchable_because
+from steadypod.kube.selectors import selects
 from steadypod.model.context import Context
 from steadypod.model.decisions import Decision, Subject, Why, Write, decide
 from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
-from steadypod.model.workloads import REVISION_KINDS, Workload
-from steadypod.settings.levels import pick, resolve
+from steadypod.model.stops import stop_of
+from steadypod.model.workloads import REVISION_KINDS, Workload, selector_of
+from steadypod.settings.levels import resolve, settings_of
 from steadypod.settings.schema import Settings
 
 
@@ -27,7 +29,7 @@ class Snapshot:
     loaded_neighbours: list[Json] | None = None
     """None if they were not read, which they are only when a rule will ask."""
     fellow_pods: list[Json] = field(default_factory=list)
-    """What else the Services of its pods on a silent node select."""
+    """What else the Services select of a pod that is being removed, or is on a silent node."""
     paused: bool = False
 
     @property
@@ -46,9 +48,14 @@ class Snapshot:
         return [each for each in self.candidate_revisions if controller_uid(each) == self.workload.uid]
 
     @cached_property
-    def pods(self) -> list[Json]:
+    def all_pods(self) -> list[Json]:
         owners = {self.workload.uid, *map(uid_of, self.revisions)}
         return [pod for pod in self.candidate_pods if controller_uid(pod) in owners]
+
+    @cached_property
+    def pods(self) -> list[Json]:
+        """A pod whose deletion is being delayed is as good as gone."""
+        return [pod for pod in self.all_pods if not stop_of(pod)]
 
     @cached_property
     def our_pods(self) -> list[Json]:
@@ -69,6 +76,23 @@ class Snapshot:
             and not dig(self.obj, "spec", "paused")
             and not any(dig(each, "spec", "replicas") for each in self.revisions)
         )
+
+    def services_of(self, pod: Json) -> list[Json]:
+        services = (
+            each for each in self.neighbours if each["kind"] == "Service" and dig(each, "spec", "selector")
+        )
+        return [each for each in services if selects(selector_of(each), labels_of(pod))]
+
+    def endpoints_of(self, service: Json) -> list[Json]:
+        """The live pods that one of those Services selects, whoever owns them."""
+        selector, known = selector_of(service), (*self.candidate_pods, *self.fellow_pods)
+        return [
+            pod for pod in known if is_live(pod) and not stop_of(pod) and selects(selector, labels_of(pod))
+        ]
+
+    def budgets_of(self, pod: Json) -> list[Json]:
+        budgets = (each for each in self.neighbours if each["kind"] == "PodDisruptionBudget")
+        return [each for each in budgets if selects(dig(each, "spec", "selector"), labels_of(pod))]
 
     def revision_of(self, pod: Json) -> Json | None:
         return next((each for each in self.revisions if uid_of(each) == controller_uid(pod)), None)
@@ -95,5 +119,5 @@ class Snapshot:
 
 
 def _opted_out(pod: Json) -> bool:
-    own = resolve(pick(annotations_of(pod)))
+    own = resolve(settings_of(pod))
     return "enabled" in own.sources and not own.settings.enabled

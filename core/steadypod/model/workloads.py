@@ -4,9 +4,9 @@ import math
 import re
 from dataclasses import dataclass
 
-from steadypod.kube.objects import Json, Key, annotations_of, controller_of, dig, name_of, uid_of
+from steadypod.kube.objects import Json, Key, controller_of, dig, name_of, uid_of
 from steadypod.kube.pods import tolerates
-from steadypod.settings.levels import Annotations, pick
+from steadypod.settings.levels import Annotations, settings_of
 
 API_VERSIONS = {
     "Deployment": "apps/v1",
@@ -61,8 +61,8 @@ class Workload:
         return cls(
             key=Key(obj["kind"], dig(obj, "metadata", "namespace") or "", name_of(obj)),
             uid=uid_of(obj),
-            annotations=pick(annotations_of(obj)),
-            template_annotations=pick(annotations_of(template)),
+            annotations=settings_of(obj),
+            template_annotations=settings_of(template),
             replicas=replicas,
             recreate=dig(spec, "strategy", "type") == "Recreate",
             max_surge=scaled(_max_surge(obj), max(replicas, 1)),

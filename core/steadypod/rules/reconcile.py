@@ -7,9 +7,10 @@ from steadypod.kube.pods import node_name
 from steadypod.model.decisions import Plan
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.admission import coverage
 from steadypod.rules.cleanup import dead_pods, stuck_pods
+from steadypod.rules.coverage import revisions, running_pods
 from steadypod.rules.failover import postponement, stranded_pods
+from steadypod.rules.guarded_stop import start
 from steadypod.rules.handover import crashloops, machine
 
 # Most urgent first: a plan is cut short when one of its writes meets a newer version.
@@ -20,7 +21,7 @@ _RULES = (
     stuck_pods.apply,
     dead_pods.apply,
     crashloops.apply,
-    coverage.apply,
+    running_pods.apply,
 )
 # A pod's deletion and a node's taints do not always show in the workload's status.
 _DEAD_NODE_POLL_SECONDS = 10
@@ -40,6 +41,7 @@ def reconcile(snapshot: Snapshot, now: float) -> Plan:
         for rule in _RULES:
             if not (settings.dry_run and rule is machine.apply):
                 rule(snapshot, now, plan)
+        start.guard_own_removals(snapshot, now, plan)
         if _is_leaving_a_dead_node(snapshot):
             plan.look_again(_DEAD_NODE_POLL_SECONDS)
     if settings.dry_run:
@@ -48,7 +50,8 @@ def reconcile(snapshot: Snapshot, now: float) -> Plan:
     if settings.dry_run or not settings.enabled:
         machine.settle(snapshot, plan, "steadypod is paused or switched off for this workload")
     if not settings.dry_run:
-        coverage.restore(snapshot, plan)
+        running_pods.restore(snapshot, plan)
+    revisions.apply(snapshot, plan)
     for problem in snapshot.context.resolved.problems:
         plan.add(snapshot.decide("settings", Reason.BAD_SETTING, problem.summary, why=problem.fix))
     return plan

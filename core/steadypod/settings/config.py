@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from steadypod import marks
-from steadypod.kube.objects import Json, annotations_of, labels_of
+from steadypod.kube.objects import Json, labels_of
 from steadypod.kube.selectors import as_query, selects
-from steadypod.settings.levels import Annotations, Resolved, pick, resolve
+from steadypod.settings.levels import Annotations, Resolved, pick, resolve, settings_of
 from steadypod.settings.values import parse_switch
 
 
@@ -37,7 +37,7 @@ class Config:
         """A namespace's own settings; None if it is gone, or steadypod is to stay out of it."""
         if namespace is None or not selects(self.namespace_selector, labels_of(namespace)):
             return None
-        return pick(annotations_of(namespace))
+        return settings_of(namespace)
 
     def resolve(
         self, template: Annotations, workload: Annotations, namespace: Annotations | None

@@ -10,7 +10,7 @@ from itertools import islice
 from pydantic import ValidationError
 
 from steadypod import marks
-from steadypod.kube.objects import quoted
+from steadypod.kube.objects import Json, quoted
 from steadypod.settings.schema import NAMES, Settings
 from steadypod.settings.values import LONGEST_VALUE
 
@@ -18,6 +18,7 @@ OPENSHIFT_LIVENESS_GRACE = "unsupported.do-not-use.openshift.io/override-livenes
 
 
 _KEYS = {marks.PREFIX + name: name for name in NAMES} | {OPENSHIFT_LIVENESS_GRACE: "liveness-grace-seconds"}
+ENABLED_LABEL = f"label {marks.ENABLED}"
 _MOST_ANNOTATIONS = 32
 _LONGEST_COMPARED = 32
 _SAME_DOMAIN = 0.85  # A slip or two of the finger, and not another product's name.
@@ -35,7 +36,7 @@ class Level(StrEnum):
 
 @dataclass(frozen=True)
 class Problem:
-    """An annotation that was ignored."""
+    """An annotation or label that was ignored."""
 
     level: Level
     key: str
@@ -57,6 +58,14 @@ class Resolved:
     settings: Settings
     sources: Mapping[str, Level]
     problems: tuple[Problem, ...]
+
+
+def settings_of(obj: Json) -> Annotations:
+    """An object's annotations that concern steadypod, and then its opt-in label."""
+    metadata = obj.get("metadata") or {}
+    picked = pick(annotations) if (annotations := metadata.get("annotations")) else ()
+    label = (metadata.get("labels") or {}).get(marks.ENABLED)
+    return picked if label is None else (*picked, (ENABLED_LABEL, label[: LONGEST_VALUE + 1]))
 
 
 def pick(annotations: Mapping[str, str]) -> Annotations:
@@ -93,19 +102,24 @@ def resolve(
     sources: dict[str, Level] = {}
     problems: list[Problem] = []
     for level, annotations in zip(Level, (template, workload, namespace, chart), strict=True):
+        own: dict[str, object] = {}
         for key, text in annotations:
             try:
                 name, value = _read(key, text)
             except ValueError as error:
                 problems.append(Problem(level, key, text, str(error)))
                 continue
+            if key == ENABLED_LABEL and own.get(name, value) != value:
+                fix = "the annotation of that name says otherwise, and wins; remove one of the two"
+                problems.append(Problem(level, key, text, fix))
+            own.setdefault(name, value)
             values.setdefault(NAMES[name], value)
             sources.setdefault(name, level)
     return Resolved(Settings().model_copy(update=values), sources, tuple(problems))
 
 
 def _read(key: str, text: str) -> tuple[str, object]:
-    name = _KEYS.get(key)
+    name = "enabled" if key == ENABLED_LABEL else _KEYS.get(key)
     if name is None:
         nearest = get_close_matches(key.rpartition("/")[2][:_LONGEST_COMPARED].lower(), NAMES, n=1, cutoff=0)[
             0

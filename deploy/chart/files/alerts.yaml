@@ -24,7 +24,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Some opted-in pods lack protections. The PodsUnprotected Events say what to restart.
+          summary: Some opted-in pods lack a protection that only a new pod can get. The PodsUnprotected Events say what to restart.
       - alert: SteadypodHandoverOverdue
         expr: max(steadypod_workloads{state="handover-overdue"}) > 0
         for: 5m

@@ -1,4 +1,25 @@
-{{- /* The operator fills in each caBundle and the eviction path, so applying the chart resets neither. */ -}}
+{{- /* The operator fills in each caBundle and secret path, so applying the chart resets neither. */}}
+{{- define "steadypod.webhook" -}}
+admissionReviewVersions: [v1]
+clientConfig:
+  service: {name: steadypod-webhook, namespace: {{ (index . 0).Release.Namespace | quote }}}
+rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [{{ index . 1 }}], operations: [{{ index . 2 }}], scope: Namespaced}
+namespaceSelector: {{ include "steadypod.namespaceSelector" (index . 0) }}
+failurePolicy: Ignore
+{{- end }}
+
+{{- $notTheOperator := printf "request.userInfo.username != '%s'" (include "steadypod.user" (list . "operator")) }}
+{{- $stopping := "oldObject.metadata.?labels[?'steadypod.dev/handover'].orValue('') == 'stopping'" }}
+{{- $byAController := "request.userInfo.username.matches('^system:(kube-controller-manager|serviceaccount:kube-system:(replicaset|replication|statefulset|daemon-set)-controller)$')" }}
+{{- $mayBeDelayed := join " && " (list
+  $notTheOperator
+  "!has(oldObject.metadata.deletionTimestamp)"
+  "request.?name.orValue('') != ''"
+  "!request.?dryRun.orValue(false)"
+  "request.?options.?gracePeriodSeconds.orValue(1) != 0"
+  "!request.userInfo.username.matches('^system:(node:|kube-scheduler$|serviceaccount:kube-system:(.*-garbage-collector|namespace-controller|node-controller)$)')"
+) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -8,15 +29,18 @@ metadata:
     {{- include "steadypod.labels" . | nindent 4 }}
 webhooks:
   - name: pods.steadypod.dev
-    admissionReviewVersions: [v1]
-    clientConfig:
-      service: {name: steadypod-webhook, namespace: {{ .Release.Namespace | quote }}, path: /mutate}
-    rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-    namespaceSelector: {{ include "steadypod.namespaceSelector" . }}
-    failurePolicy: Ignore
+    {{- include "steadypod.webhook" (list . "pods" "CREATE") | nindent 4 }}
     timeoutSeconds: 2
     reinvocationPolicy: IfNeeded
+    sideEffects: None
+  # Keeps the kubelet from putting a pod back in service while its deletion is delayed.
+  - name: stopping-pods.steadypod.dev
+    {{- include "steadypod.webhook" (list . "pods/status" "UPDATE") | nindent 4 }}
+    objectSelector:
+      matchLabels: {steadypod.dev/handover: stopping}
+    matchConditions:
+      - {name: not-deleted-yet, expression: "{{ $stopping }} && !has(oldObject.metadata.deletionTimestamp)"}
+    timeoutSeconds: 2
     sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -29,15 +53,9 @@ metadata:
     {{- include "steadypod.labels" . | nindent 4 }}
 webhooks:
   - name: gated-pods.steadypod.dev
-    admissionReviewVersions: [v1]
-    clientConfig:
-      service: {name: steadypod-webhook, namespace: {{ .Release.Namespace | quote }}, path: /mutate-last}
-    rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-    namespaceSelector: {{ include "steadypod.namespaceSelector" . }}
+    {{- include "steadypod.webhook" (list . "pods" "CREATE") | nindent 4 }}
     matchConditions:
       - {name: has-a-gate, expression: has(object.spec.readinessGates)}
-    failurePolicy: Ignore
     timeoutSeconds: 2
     reinvocationPolicy: IfNeeded
     sideEffects: None
@@ -50,15 +68,33 @@ metadata:
     {{- include "steadypod.labels" . | nindent 4 }}
 webhooks:
   - name: evictions.steadypod.dev
-    admissionReviewVersions: [v1]
-    clientConfig:
-      service: {name: steadypod-webhook, namespace: {{ .Release.Namespace | quote }}}
-    rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}
-    namespaceSelector: {{ include "steadypod.namespaceSelector" . }}
+    {{- include "steadypod.webhook" (list . "pods/eviction" "CREATE") | nindent 4 }}
     matchConditions:
-      - name: not-the-operator
-        expression: request.userInfo.username != "{{ include "steadypod.user" (list . "operator") }}"
-    failurePolicy: Ignore
-    timeoutSeconds: 10
+      - {name: not-the-operator, expression: "{{ $notTheOperator }}"}
+    timeoutSeconds: 15
+    sideEffects: NoneOnDryRun
+  # A pod does not show that its workload has just opted in, so this sees every serving pod that has no sleep.
+  - name: deletions.steadypod.dev
+    {{- include "steadypod.webhook" (list . "pods" "DELETE") | nindent 4 }}
+    matchConditions:
+      - name: may-be-delayed
+        expression: "{{ $mayBeDelayed }}"
+      - name: serves-without-a-sleep
+        expression: >-
+          {{ $stopping }} ? {{ $byAController }} :
+          has(oldObject.metadata.ownerReferences) && oldObject.spec.restartPolicy == 'Always' &&
+          oldObject.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True') &&
+          (oldObject.metadata.?annotations[?'steadypod.dev/guarded'].hasValue() ||
+          !oldObject.spec.containers.all(c, c.?lifecycle.?preStop.?sleep.hasValue()))
+    timeoutSeconds: 3
+    sideEffects: NoneOnDryRun
+  # Only a pod that is already marked gets a timeout long enough to wait out its delay.
+  - name: awaited-deletions.steadypod.dev
+    {{- include "steadypod.webhook" (list . "pods" "DELETE") | nindent 4 }}
+    objectSelector:
+      matchLabels: {steadypod.dev/handover: stopping}
+    matchConditions:
+      - name: may-wait
+        expression: "{{ $mayBeDelayed }} && !{{ $byAController }}"
+    timeoutSeconds: 30
     sideEffects: NoneOnDryRun

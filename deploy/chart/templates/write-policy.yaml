@@ -25,6 +25,7 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status, nodes], operations: [UPDATE], scope: "*"}
       - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE], scope: "*"}
       - {apiGroups: [apps], apiVersions: [v1], resources: [replicasets/status], operations: [UPDATE], scope: "*"}
+      - {apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets/status], operations: [UPDATE], scope: "*"}
       - apiGroups: [admissionregistration.k8s.io]
         apiVersions: [v1]
         resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -42,13 +43,19 @@ spec:
       expression: request.kind.kind == "Pod"
     - name: node
       expression: request.kind.kind == "Node"
+    - name: budget
+      expression: request.kind.kind == "PodDisruptionBudget"
     - name: labels
       expression: >-
         !variables.pod ? [] : ["steadypod.dev/handover"] +
         (variables.operator ? ["pod-template-hash", "steadypod.dev/unbudgeted"] : [])
     - name: annotations
       expression: >-
-        ["steadypod.dev/handover", "steadypod.dev/woken"] + (variables.operator ? ["steadypod.dev/applied"] : [])
+        ["steadypod.dev/handover", "steadypod.dev/stopping", "steadypod.dev/woken"] +
+        (variables.operator ? ["steadypod.dev/applied", "steadypod.dev/guarded"] : []) +
+        (request.kind.kind != "ReplicaSet" ? [] :
+        dyn(object).metadata.?annotations.orValue({}).filter(k, k.startsWith("steadypod.dev/")) +
+        dyn(oldObject).metadata.?annotations.orValue({}).filter(k, k.startsWith("steadypod.dev/")))
     - name: metadata
       expression: >-
         ["labels", "annotations", "generation", "managedFields"] +
@@ -56,7 +63,7 @@ spec:
     - name: spec
       expression: '!variables.operator ? [] : variables.node ? ["taints"] : ["tolerations"]'
     - name: status
-      expression: 'variables.pod ? ["conditions"] : []'
+      expression: 'variables.pod ? ["conditions"] : variables.budget ? ["disruptionsAllowed", "disruptedPods"] : []'
   validations:
     {{- range $path, $allowed := dict "?metadata" "metadata" "metadata.?labels" "labels" "metadata.?annotations" "annotations" "?spec" "spec" "?status" "status" }}
     - message: steadypod may not make this change to {{ replace "?" "" $path }}
@@ -79,10 +86,13 @@ spec:
         dyn(object).status.?conditions.orValue([]).map(c, c.type) ==
         dyn(oldObject).status.?conditions.orValue([]).map(c, c.type) &&
         dyn(object).status.?conditions.orValue([]).all(c,
-        c in dyn(oldObject).status.conditions || c.type == "Ready" &&
-        dyn(oldObject).status.conditions.exists(old, old.type == "Ready" &&
-        (c.status == "False" && old.status == "True" || c.status == "True" && old.?reason.orValue("") == "NodeSilent")))
-    - message: steadypod may change only a webhook's caBundle and eviction path
+        c in dyn(oldObject).status.conditions || c.type in ["Ready", "ContainersReady"] &&
+        dyn(oldObject).status.conditions.exists(old, old.type == c.type && (c.status == "False" && old.status == "True" ||
+        variables.operator && c.status == "True" && old.?reason.orValue("") == "NodeSilent")))
+    - message: steadypod may only take room from a budget
+      expression: >-
+        !variables.budget || dyn(object).status.disruptionsAllowed < dyn(oldObject).status.disruptionsAllowed
+    - message: steadypod may change only a webhook's caBundle and secret path
       expression: >-
         !request.kind.kind.endsWith("WebhookConfiguration") ||
         size(dyn(object).?webhooks.orValue([])) == size(dyn(oldObject).?webhooks.orValue([])) &&
@@ -91,7 +101,7 @@ spec:
         new.clientConfig.?url == old.clientConfig.?url &&
         ["name", "namespace", "port"].all(k, new.clientConfig.?service[?k] == old.clientConfig.?service[?k]) &&
         (new.clientConfig.?service.?path == old.clientConfig.?service.?path ||
-        request.kind.kind.startsWith("Validating") && new.clientConfig.?service.?path.orValue("").startsWith("/evict/"))))
+        new.clientConfig.?service.?path.orValue("").matches("^/(mutate|mutate-last|status|evict|delete)/[0-9a-f]+$"))))
     # Kubernetes would fill a Secret of another type with the token of any account in the namespace.
     - message: steadypod may create only the Secret of its certificate
       expression: >-

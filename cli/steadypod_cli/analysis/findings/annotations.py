@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from steadypod import marks
 from steadypod.kube.objects import quoted
 from steadypod.model.decisions import capitalised
-from steadypod.settings.levels import Level
+from steadypod.settings.levels import ENABLED_LABEL, Level
 from steadypod_cli.analysis.findings.finding import Finding
 from steadypod_cli.analysis.profile import PodProfile
 from steadypod_cli.manifests.located import locate
@@ -15,7 +16,8 @@ def bad_annotation(profile: PodProfile) -> Iterator[Finding]:
     """An annotation has an unknown name or an invalid value."""
     source = profile.source
     for problem in source.opted_in.resolved.problems:
-        steps = ("metadata", "annotations", problem.key)
+        place = ("labels", marks.ENABLED) if problem.key == ENABLED_LABEL else ("annotations", problem.key)
+        steps = ("metadata", *place)
         holder = source.home if problem.level is Level.NAMESPACE else source.obj
         yield Finding(
             Severity.ERROR,

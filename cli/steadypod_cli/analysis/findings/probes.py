@@ -83,7 +83,7 @@ def slow_hang_restart(profile: PodProfile) -> Iterator[Finding]:
     for container in (profile.app, *profile.containers):
         if not container.get("livenessProbe") or container["name"] in MESH_PROXIES:
             continue
-        grace, sleep = profile.hang_grace(container), profile.lasts(container) or 0
+        grace, sleep = profile.hang_grace(container), profile.sleeps(container) or 0
         if grace - sleep > _LONG_GRACE_SECONDS:
             yield Finding(
                 Severity.WARNING,

@@ -68,8 +68,6 @@ class Skip(NamedTuple):
 class Draft:
     def __init__(self, pod: Json, *, is_last_word: bool = True) -> None:
         self.pod = pod
-        self.is_last_word = is_last_word
-        """False where another webhook may change the pod after this pass, with no further call to us."""
         self.spec = Field("", "/spec", pod["spec"], pod["spec"])
         self.containers = self.items("containers", "name")
         self.sidecars = [
@@ -80,6 +78,8 @@ class Draft:
         self.changes: dict[str, Change] = {}
         self.skips: list[Skip] = []
         self._record = record.read(pod)
+        self.is_second_call = bool(self._record) and not is_last_word
+        """Another webhook may then change the pod after this pass, with no further call to us."""
 
     def items(self, list_name: str, named_by: str) -> list[Field]:
         return [
@@ -115,7 +115,7 @@ class Draft:
 
     def recorded(self, field: Field) -> record.RecordedChange:
         """What the record claims for the field, whatever the spec says."""
-        return self._record.get(field.name) or record.RecordedChange(None, None)
+        return self._record.get(field.name) or record.NO_CHANGE
 
     def is_injected(self, container: Field) -> bool:
         """Whether the container came after an earlier pass."""
@@ -137,7 +137,5 @@ class Draft:
         return operations + record.patch(self.pod, self.record_text())
 
     def record_text(self) -> str | None:
-        entries = {
-            name: record.RecordedChange(each.before, each.after) for name, each in self.changes.items()
-        }
+        entries = {name: (each.before, each.after) for name, each in self.changes.items()}
         return record.text_of(self.pod, self._record | entries)

@@ -12,11 +12,13 @@ DEFAULT_GRACE_SECONDS = 30
 KILLING_PROBES = ("livenessProbe", "startupProbe")
 GRACE = "terminationGracePeriodSeconds"
 
+_GKE_GATE = "cloud.google.com/load-balancer-neg-ready"
 _LARGEST_GRACE = 2**63 - 1
 _LOAD_BALANCER_GATES = (
     "target-health.elbv2.k8s.aws/",
+    "target-health.eks.amazonaws.com/",
     "target-health.alb.ingress.k8s.aws/",
-    "cloud.google.com/load-balancer-neg-ready",
+    _GKE_GATE,
 )
 
 
@@ -28,6 +30,10 @@ def wanted_seconds(pod: Json, context: Context) -> int:
     gates = pod["spec"].get("readinessGates") or ()
     behind_balancer = any(gate.get("conditionType", "").startswith(_LOAD_BALANCER_GATES) for gate in gates)
     return LOAD_BALANCER_SECONDS if behind_balancer else DEFAULT_SECONDS
+
+
+def has_gke_gate(pod: Json) -> bool:
+    return any(gate.get("conditionType") == _GKE_GATE for gate in pod["spec"].get("readinessGates") or ())
 
 
 def _useless_because(pod: Json, context: Context) -> str | None:
@@ -51,7 +57,7 @@ def apply(draft: Draft, context: Context) -> None:
         (ours if is_ours else theirs).append((container, hook, sleep_seconds(hook.value)))
     paid = max((slept for _, _, slept in ours), default=0)
     if _is_capped(draft, [hook for _, hook, _ in ours], paid):
-        _fit(draft, ours, paid)
+        _fit(draft, context, ours, paid)
         return
 
     wanted = wanted_seconds(draft.pod, context)
@@ -72,7 +78,7 @@ def apply(draft: Draft, context: Context) -> None:
     own_grace = _own_grace(draft, pod_grace, paid)
     # A sibling's sleep ends with the grace period, however long it claims to be.
     seconds = max(wanted, paid, *(min(slept, own_grace) for _, _, slept in theirs))
-    if not draft.is_last_word and (paid or all(draft.is_injected(each) for each, _, _ in ours)):
+    if draft.is_second_call and (paid or all(draft.is_injected(each) for each, _, _ in ours)):
         # This is our second call, so there is no third. A webhook that caps the grace period may have one.
         seconds = paid or min(seconds, own_grace)
     reason = _reason(seconds) + (", as long as the sibling that sleeps longest" if seconds > wanted else "")
@@ -95,7 +101,7 @@ def _is_capped(draft: Draft, hooks: list[Field], paid: int) -> bool:
     return bool(paid > grace.value or (raised > grace.value if type(raised) is int else not paid))
 
 
-def _fit(draft: Draft, ours: list[tuple[Field, Field, int]], paid: int) -> None:
+def _fit(draft: Draft, context: Context, ours: list[tuple[Field, Field, int]], paid: int) -> None:
     """Shorten our sleeps to what the app can spare. Raising the grace period again would only be undone."""
     grace = draft.spec.at(GRACE)
     own = draft.recorded(grace).before
@@ -108,7 +114,9 @@ def _fit(draft: Draft, ours: list[tuple[Field, Field, int]], paid: int) -> None:
     cause = (
         f"another webhook caps the grace period at {grace.value} s, which leaves {seconds} s for the sleep"
     )
-    draft.skip(RULE, cause, "raise that cap, or lower drain-seconds to fit", asked=True)
+    is_short = seconds < wanted_seconds(draft.pod, context) and has_gke_gate(draft.pod)
+    # A guarded stop makes up for the rest, but not behind a load balancer that ignores readiness.
+    draft.skip(RULE, cause, "raise that cap, or lower drain-seconds to fit", asked=is_short)
 
 
 def _reason(seconds: int) -> str:

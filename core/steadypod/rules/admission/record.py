@@ -1,5 +1,6 @@
 """The `applied` annotation: what admission changed on a pod, and from what."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import orjson
@@ -17,6 +18,7 @@ class RecordedChange(NamedTuple):
     after: Any
 
 
+NO_CHANGE = RecordedChange(None, None)
 Record = dict[str, RecordedChange]
 """Entries by field name. Users can copy or forge a record, so it counts only where the spec agrees."""
 
@@ -33,15 +35,15 @@ def original_containers(pod: Json) -> list[str]:
     """The names of the containers that the first pass saw, and so not those injected after it."""
     names = [each["name"] for each in pod["spec"].get("containers") or ()]
     recorded = _document(pod).get("containers")
-    return [name for name in names if isinstance(recorded, list) and name in recorded] or names
+    return (isinstance(recorded, list) and [name for name in names if name in recorded]) or names
 
 
-def text_of(pod: Json, record: Record) -> str | None:
+def text_of(pod: Json, record: Mapping[str, tuple[Any, Any]]) -> str | None:
     """The annotation's value; None where it would make the pod too big to be valid."""
     changes = {field: {"from": before, "to": after} for field, (before, after) in record.items()}
     text = orjson.dumps({"v": VERSION, "containers": original_containers(pod), "changes": changes}).decode()
     annotations = annotations_of(pod) | {marks.APPLIED: text}
-    size = sum(len(f"{key}{value}".encode()) for key, value in annotations.items())
+    size = len("".join((*annotations, *annotations.values())).encode())
     return text if size <= _ANNOTATIONS_LIMIT else None
 
 

@@ -83,9 +83,11 @@ def _fields(draft: Draft, workload: Workload | None) -> Iterator[tuple[str, Fiel
     tolerations = draft.items("tolerations", "key")
     for taint in NODE_FAILURE_TAINTS:
         # Only the first match counts, so it is edited in place.
-        if first := next((each for each in tolerations if tolerates(each.holder, taint, "NoExecute")), None):
-            field = first.at("tolerationSeconds")
-            ours = draft.recorded(field) == (KUBERNETES_SECONDS, field.value)
-            as_it_came = first.holder | {"tolerationSeconds": KUBERNETES_SECONDS} if ours else first.holder
-            in_template = workload and taint in workload.tolerated
-            yield taint, field, as_it_came == kubernetes_default(taint) and not in_template
+        for each in tolerations:
+            if tolerates(each.holder, taint, "NoExecute"):
+                field = each.at("tolerationSeconds")
+                ours = draft.recorded(field) == (KUBERNETES_SECONDS, field.value)
+                as_it_came = each.holder | {"tolerationSeconds": KUBERNETES_SECONDS} if ours else each.holder
+                in_template = workload and taint in workload.tolerated
+                yield taint, field, as_it_came == kubernetes_default(taint) and not in_template
+                break

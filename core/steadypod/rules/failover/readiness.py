@@ -1,8 +1,8 @@
 """Taking a pod on a silent node out of its Services, and putting it back."""
 
 from steadypod import marks
-from steadypod.kube.objects import Json, condition_of, format_time
-from steadypod.kube.pods import is_ready, kubelet_says_ready, ready_since
+from steadypod.kube.objects import Json, condition_of
+from steadypod.kube.pods import is_ready, kubelet_says_ready, ready_since, with_readiness
 from steadypod.model.decisions import Patch
 from steadypod.model.nodes import Node
 
@@ -20,6 +20,4 @@ def ready_again(pod: Json, node: Node, now: float) -> Patch | None:
 
 
 def _set(pod: Json, now: float, fields: Json) -> Patch:
-    ready = {"type": "Ready", "lastTransitionTime": format_time(now)} | fields
-    conditions = [ready if each["type"] == "Ready" else each for each in pod["status"]["conditions"]]
-    return Patch(pod, {"status": {"conditions": conditions}}, "status")
+    return Patch(pod, {"status": {"conditions": with_readiness(pod, now, fields)}}, "status")

@@ -1,15 +1,13 @@
 """Move a workload's traffic and pods off a node that is silent, or that Kubernetes has marked as failed."""
 
 from steadypod import marks
-from steadypod.kube.objects import Json, dig, labels_of, name_of, uid_of
+from steadypod.kube.objects import Json, dig, name_of, uid_of
 from steadypod.kube.placement import tolerates_taint
 from steadypod.kube.pods import is_live, is_ready, is_serving, kubelet_says_ready, node_name, ready_since
-from steadypod.kube.selectors import selects
 from steadypod.model.decisions import Plan, Why
 from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.model.workloads import selector_of
 from steadypod.rules.failover import readiness
 from steadypod.rules.handover import machine, moves, record, replacement
 from steadypod.rules.handover.obstacles import obstacle
@@ -42,16 +40,6 @@ def replace_from(node: Node) -> float | None:
     if node.silent and node.tainted:
         return node.replace_from
     return None if node.failed_at is None or node.ready else node.failed_at + _FAILED_SECONDS
-
-
-def services_of(pod: Json, neighbours: list[Json]) -> list[Json]:
-    return [
-        each
-        for each in neighbours
-        if each["kind"] == "Service"
-        and dig(each, "spec", "selector")
-        and selects(selector_of(each), labels_of(pod))
-    ]
 
 
 def _replace(snapshot: Snapshot, pod: Json, start: float, now: float, plan: Plan) -> None:
@@ -109,16 +97,11 @@ def _needed_because(snapshot: Snapshot, pod: Json) -> str | None:
         snapshot.pods, sum(map(is_live, snapshot.pods)) if is_daemon else snapshot.workload.replicas
     ):
         return "less than half of the workload is ready on other nodes"
-    for service in services_of(pod, snapshot.neighbours):
+    for service in snapshot.services_of(pod):
         if dig(service, "spec", "internalTrafficPolicy") == "Local":
             return f"Service {name_of(service)} sends that node's clients to no other pod"
-        selector, known = selector_of(service), (*snapshot.candidate_pods, *snapshot.fellow_pods)
         # A released pod is counted by its replacement.
-        pods = [
-            each
-            for each in known
-            if is_live(each) and not record.is_released(each) and selects(selector, labels_of(each))
-        ]
+        pods = [each for each in snapshot.endpoints_of(service) if not record.is_released(each)]
         if not carry(pods, len(pods)):
             return f"less than half of the pods of Service {name_of(service)} are ready on other nodes"
     return None

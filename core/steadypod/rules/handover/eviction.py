@@ -17,7 +17,7 @@ from steadypod.model.decisions import Decision, Why, decide
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.handover import moves, record, replacement
-from steadypod.rules.handover.obstacles import budgets_of, obstacle
+from steadypod.rules.handover.obstacles import obstacle
 from steadypod.rules.handover.record import LAST_RETRY_SECONDS, STAMP_SECONDS, Cause, Handover, Stage
 
 RULE = "eviction"
@@ -121,7 +121,7 @@ def _risk(snapshot: Snapshot, pod: Json, now: float) -> str | None:
 
 def _full_budget(snapshot: Snapshot, pod: Json) -> Json | None:
     return next(
-        (each for each in budgets_of(snapshot, pod) if not dig(each, "status", "disruptionsAllowed")), None
+        (each for each in snapshot.budgets_of(pod) if not dig(each, "status", "disruptionsAllowed")), None
     )
 
 
@@ -146,7 +146,7 @@ def _refusal(snapshot: Snapshot, pod: Json) -> str | None:
         return "it is pinned to the node that is being drained, so no replacement can come"
     if annotation := do_not_disrupt(pod):
         return f"its owner set {annotation}"
-    budgets = budgets_of(snapshot, pod)
+    budgets = snapshot.budgets_of(pod)
     if len(budgets) > 1:
         return "more than one budget selects it, so Kubernetes refuses every eviction"
     if budgets and (trouble := budget_trouble(budgets[0])):

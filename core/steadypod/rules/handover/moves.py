@@ -61,6 +61,12 @@ def planned(plan: Plan) -> dict[str, str | None]:
     }
 
 
+def give_to(pod: Json, owner: Json) -> Patch:
+    """Change the pod's controller to the one in this reference, and nothing else."""
+    controller = {key: owner[key] for key in ("apiVersion", "kind", "name", "uid", "controller")}
+    return Patch(pod, {"metadata": {"ownerReferences": _owners_with(pod, controller)}})
+
+
 def _controller(owner: Json) -> Json:
     return {"apiVersion": "apps/v1", "kind": owner["kind"], "name": name_of(owner), "uid": uid_of(owner)} | {
         "controller": True
@@ -70,8 +76,11 @@ def _controller(owner: Json) -> Json:
 def _move(pod: Json, controller: Json, hash_label: str | None, handover: Handover | None) -> Patch:
     metadata = record.metadata(handover)
     metadata["labels"][HASH_LABEL] = hash_label
-    others = [
+    return Patch(pod, {"metadata": metadata | {"ownerReferences": _owners_with(pod, controller)}})
+
+
+def _owners_with(pod: Json, controller: Json) -> list[Json]:
+    others = (
         each for each in owners_of(pod) if not each.get("controller") and each["uid"] != controller["uid"]
-    ]
-    metadata["ownerReferences"] = [controller, *others]
-    return Patch(pod, {"metadata": metadata})
+    )
+    return [controller, *others]

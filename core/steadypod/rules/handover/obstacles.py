@@ -1,6 +1,6 @@
 """What stands in the way of a handover."""
 
-from steadypod.kube.objects import Json, dig, labels_of, name_of
+from steadypod.kube.objects import Json, labels_of, name_of
 from steadypod.kube.selectors import requirements_of, selects
 from steadypod.model.decisions import Why
 from steadypod.model.snapshot import Snapshot
@@ -31,14 +31,6 @@ def obstacle(snapshot: Snapshot, pod: Json) -> Why | None:
             cause = f"{neighbour['kind']} {name_of(neighbour)} selects on {HASH_LABEL}"
             return Why(cause, "select on other labels")
     return None
-
-
-def budgets_of(snapshot: Snapshot, pod: Json) -> list[Json]:
-    return [
-        each
-        for each in snapshot.neighbours
-        if each["kind"] == "PodDisruptionBudget" and selects(dig(each, "spec", "selector"), labels_of(pod))
-    ]
 
 
 def _uses_hash(selector: Json) -> bool:

@@ -1,15 +1,33 @@
-"""The parts of the webhook registrations that the operator owns: the CA bundle and the eviction path.
+"""The parts of the webhook registrations that the operator owns: the CA bundle and the secret paths.
 
 The chart leaves both out, so applying it again never resets them.
 """
 
 import base64
 import re
+from enum import StrEnum
 
 from steadypod.kube.objects import Json, dig, format_time, parse_time
 from steadypod.model.decisions import Patch
 
-EVICTION_PATH = "/evict/"
+
+class Route(StrEnum):
+    MUTATE = "mutate"
+    MUTATE_LAST = "mutate-last"
+    STATUS = "status"
+    EVICT = "evict"
+    DELETE = "delete"
+
+
+_ROUTES = {
+    "pods.steadypod.dev": Route.MUTATE,
+    "gated-pods.steadypod.dev": Route.MUTATE_LAST,
+    "stopping-pods.steadypod.dev": Route.STATUS,
+    "evictions.steadypod.dev": Route.EVICT,
+    "deletions.steadypod.dev": Route.DELETE,
+    "awaited-deletions.steadypod.dev": Route.DELETE,
+}
+_SECRET_PATH = re.compile(r"/[a-z-]+/([^/]+)")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _REMARK = re.compile(r"^# reconnected (.*)\n", re.MULTILINE)
 
@@ -22,25 +40,33 @@ def trusted_by(registration: Json) -> list[str]:
     return [each for webhook in _webhooks(registration) for each in certificates_in(_bundle(webhook))]
 
 
-def eviction_secret(registration: Json) -> str | None:
-    """The secret by which the eviction route knows the API server."""
-    paths = [dig(webhook, "clientConfig", "service", "path") or "" for webhook in _webhooks(registration)]
-    secrets = (path.removeprefix(EVICTION_PATH) for path in paths if path.startswith(EVICTION_PATH))
-    return next(filter(None, secrets), None)
+def secrets_in(registration: Json) -> list[str]:
+    """The secrets by which the webhook's routes know the API server."""
+    paths = (dig(webhook, "clientConfig", "service", "path") or "" for webhook in _webhooks(registration))
+    return [match[1] for path in paths if (match := _SECRET_PATH.fullmatch(path))]
 
 
-def mend(registration: Json, authorities: list[str], spare_secret: str) -> Patch | None:
-    """The patch, if any is needed, that sets the bundle and gives the eviction route a secret."""
+def mend(registration: Json, authorities: list[str], secret: str) -> Patch | None:
+    """The patch, if any is needed, that sets the bundle and gives each route the secret."""
     webhooks = []
     for webhook in _webhooks(registration):
         remarks = "".join(each[0] for each in _REMARK.finditer(_bundle(webhook)))
         mended = _with_bundle(webhook, remarks + "".join(f"{each}\n" for each in authorities))
-        service = dig(webhook, "clientConfig", "service")
-        if service and registration["kind"] == "ValidatingWebhookConfiguration":
-            path = EVICTION_PATH + (eviction_secret(registration) or spare_secret)
-            mended["clientConfig"]["service"] = service | {"path": path}
+        if (service := dig(webhook, "clientConfig", "service")) and (route := _ROUTES.get(webhook["name"])):
+            mended["clientConfig"]["service"] = service | {"path": f"/{route}/{secret}"}
         webhooks.append(mended)
     return None if webhooks == _webhooks(registration) else Patch(registration, {"webhooks": webhooks})
+
+
+def common_secret(registrations: list[Json]) -> str | None:
+    """That of the eviction route. Removing it there gets every route a new one."""
+    evictions = [
+        each
+        for found in registrations
+        for each in _webhooks(found)
+        if _ROUTES.get(each["name"]) is Route.EVICT
+    ]
+    return next(iter(secrets_in({"webhooks": evictions})), None)
 
 
 def reconnect(registration: Json, now: float) -> Patch:

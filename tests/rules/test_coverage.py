@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from steadypod.rules.admission.coverage import missing_protections
+from steadypod.rules.coverage.running_pods import missing_protections
 from tests.rules import builders as b
 from tests.rules.builders import pod, table, workload, world
 
 OWN = {"key": "dedicated", "operator": "Exists"}
+GKE = {"readinessGates": [{"conditionType": "cloud.google.com/load-balancer-neg-ready"}]}
 SHORTENED = ["TolerationsSet Patch a"]
 
 
@@ -39,7 +40,15 @@ CASES = {
     "the template's own 300 s": (world(STOCK, of=workload(spec={"template": {"spec": tolerations()}})), []),
     "countdown has begun": (world(STOCK, n1=b.NOT_READY), []),
     "terminating": (world(b.terminating(STOCK)), []),
-    "lacks the drain": (world(pod(), of=workload(drain_seconds=10)), ["PodsUnprotected"]),
+    "lacks the sleep, for which a guarded stop stands in": (world(pod(), of=workload(drain_seconds=10)), []),
+    "lacks the sleep behind GKE's balancer": (
+        world(pod(spec=GKE), of=workload(drain_seconds=10)),
+        ["PodsUnprotected"],
+    ),
+    "has too short a sleep": (
+        world(pod(spec=b.sleeping(3)), of=workload(drain_seconds=10)),
+        ["PodGuarded Patch a"],
+    ),
     "cannot get the drain": (
         world(pod(spec={"terminationGracePeriodSeconds": 0}), of=workload(drain_seconds=10)),
         ["ProtectionSkipped"],
@@ -71,10 +80,11 @@ def test_tolerations_that_we_set_follow_the_workload(change, seconds):
 
 
 def test_the_report_names_the_pods_and_the_cure():
-    snapshot = world(*map(pod, "abcde"), of=workload(5, drain_seconds=10))
+    snapshot = world(*(pod(name, spec=GKE) for name in "abcde"), of=workload(5, drain_seconds=10))
     (decision,) = b.decisions(snapshot)
     assert decision.summary == "Protections (drain) are missing from a, b, c and 2 more"
     assert decision.message.endswith("To protect them, run: kubectl rollout restart deployment/web -n shop")
+    assert "GKE's load balancer keeps sending" in decision.message
     assert list(missing_protections(snapshot)) == list("abcde")
 
 
@@ -88,3 +98,14 @@ def test_opting_out_gives_the_tolerations_back_but_a_pause_changes_no_pod():
     assert b.outline(world(pod(spec=tolerations(30)), of=workload(enabled=False))) == [], (
         "the user's own 30 s"
     )
+
+
+@pytest.mark.parametrize("stale", [{}, b.settings(enabled=False), b.settings(enabled=True, surge=False)])
+@pytest.mark.parametrize("now", [b.settings(enabled=True), {}])
+def test_old_replica_sets_get_the_settings_that_rollout_undo_would_bring_back(now, stale):
+    old = b.merged(b.revision("v0", 0), {"metadata": {"annotations": stale | {"other": "kept"}}})
+    of = b.merged(workload(), {"metadata": {"annotations": None}})
+    snapshot = replace(world(of=b.merged(of, {"metadata": {"annotations": now}})), candidate_revisions=[old])
+    copied = [b.result_of(each) for each in b.decisions(snapshot)] or [old]
+    assert [each["metadata"]["annotations"] for each in copied] == [now | {"other": "kept"}]
+    assert b.outline(replace(snapshot, candidate_revisions=copied)) == []

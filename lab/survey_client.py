@@ -1,4 +1,4 @@
-"""The program of the pod that sends requests to every twin: `python -c THIS SECONDS URL...`.
+"""The program of the pod that sends requests to many Services: `python -c THIS SECONDS RATE URL...`.
 
 It prints "NUMBER TIME" for each request that fails, and "sent TIME" every second.
 """
@@ -11,12 +11,10 @@ from urllib.parse import urlsplit
 from steadypod_cli.load import Client
 from steadypod_cli.load.target import Target
 
-RATE = 4
-"""Requests a second to each twin, each on a new connection."""
 TIMEOUT_SECONDS = 2
 
 
-async def send(seconds: float, urls: list[str]) -> None:
+async def send(seconds: float, rate: int, urls: list[str]) -> None:
     targets = [Target(urlsplit(url), 1, TIMEOUT_SECONDS) for url in urls]
 
     async def attempt(number: int) -> None:
@@ -25,13 +23,13 @@ async def send(seconds: float, urls: list[str]) -> None:
 
     began = time.monotonic()
     async with asyncio.TaskGroup() as requests:
-        for beat in range(int(seconds * RATE)):
+        for beat in range(int(seconds * rate)):
             for number in range(len(targets)):
-                await asyncio.sleep(began + (beat + number / len(targets)) / RATE - time.monotonic())
+                await asyncio.sleep(began + (beat + number / len(targets)) / rate - time.monotonic())
                 requests.create_task(attempt(number))
-            if beat % RATE == 0:
+            if beat % rate == 0:
                 print("sent", time.time(), flush=True)
 
 
 if __name__ == "__main__":
-    asyncio.run(send(float(sys.argv[1]), sys.argv[2:]))
+    asyncio.run(send(float(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))

@@ -3,13 +3,15 @@
 from collections import defaultdict
 
 from steadypod import marks
-from steadypod.kube.objects import Json, annotations_of, name_of, uid_of
+from steadypod.kube.objects import Json, annotations_of, dig, name_of, uid_of
 from steadypod.kube.pods import is_live, some_names
-from steadypod.model.decisions import Patch, Plan, Why
+from steadypod.model.context import Context
+from steadypod.model.decisions import Patch, Plan, Why, decide
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.admission import admit, tolerations
+from steadypod.rules.admission import admit, drain_delay, tolerations
 from steadypod.rules.admission.draft import Change, Draft
+from steadypod.rules.guarded_stop import start
 
 RULE = "coverage"
 _BATCH = 25
@@ -17,21 +19,24 @@ _BATCH = 25
 
 def missing_protections(snapshot: Snapshot) -> dict[str, list[Change]]:
     """For each live pod that lacks any, by name: the changes that only a new pod can get."""
+    context = snapshot.context
     lacking = {
-        name_of(pod): _for_new_pods(admit(pod, snapshot.context).changes) for pod in snapshot.live_pods
+        name_of(pod): _for_new_pods(pod, context, admit(pod, context).changes) for pod in snapshot.live_pods
     }
     return {name: changes for name, changes in lacking.items() if changes}
 
 
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
     patches: list[Patch] = []
-    lacking: dict[str, list[Json]] = defaultdict(list)
+    lacking: dict[tuple[str, ...], list[Json]] = defaultdict(list)
     skips: dict[Why, None] = {}
     for pod in snapshot.live_pods:
         admission = admit(pod, snapshot.context)
         skips.update((skip.why, None) for skip in admission.skips if skip.asked)
-        if rules := sorted({change.rule for change in _for_new_pods(admission.changes)}):
-            lacking[", ".join(rules)].append(pod)
+        if rules := sorted(
+            {change.rule for change in _for_new_pods(pod, snapshot.context, admission.changes)}
+        ):
+            lacking[tuple(rules)].append(pod)
         if any(change.rule == tolerations.RULE for change in admission.changes) and _can_retime(
             snapshot, pod
         ):
@@ -40,7 +45,9 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
             patches += filter(None, [tolerations.in_place(draft)])
 
     _set_tolerations(snapshot, plan, patches)
-    for names, pods in lacking.items():
+    _mark_guarded(snapshot, plan)
+    for missing, pods in lacking.items():
+        names = ", ".join(missing)
         if snapshot.settings.dry_run:
             plan.add(
                 snapshot.decide(
@@ -50,6 +57,8 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
             continue
         cause = "they are older than the settings, or were created while the webhook was down"
         summary = f"Protections ({names}) are missing from {some_names(pods)}"
+        if drain_delay.RULE in missing and (unguarded := start.cannot_because(pods[0], snapshot.context)):
+            cause += f", and {unguarded}"
         why = Why(cause, *_restart_advice(snapshot))
         plan.add(snapshot.decide(RULE, Reason.PODS_UNPROTECTED, summary, why=why, topic=names))
     for why in skips:
@@ -72,8 +81,26 @@ def restore(snapshot: Snapshot, plan: Plan) -> None:
     _set_tolerations(snapshot, plan, list(filter(None, patches)), "they are no longer opted in")
 
 
-def _for_new_pods(changes: list[Change]) -> list[Change]:
-    return [change for change in changes if change.rule != tolerations.RULE]
+def _for_new_pods(pod: Json, context: Context, changes: list[Change]) -> list[Change]:
+    """Tolerations change in place, and a guarded stop stands in for the sleep."""
+    guarded = not (context.settings.dry_run or start.cannot_because(pod, context))
+    covered = (tolerations.RULE, drain_delay.RULE) if guarded else (tolerations.RULE,)
+    return [change for change in changes if change.rule not in covered]
+
+
+def _mark_guarded(snapshot: Snapshot, plan: Plan) -> None:
+    """The API server does not ask about the deletion of a pod that has a sleep, unless it is marked."""
+    patches = [
+        Patch(pod, {"metadata": {"annotations": {marks.GUARDED: "true"}}})
+        for pod in snapshot.live_pods
+        if marks.GUARDED not in annotations_of(pod)
+        and all(dig(each, "lifecycle", "preStop", "sleep") for each in pod["spec"]["containers"])
+        and start.missing_seconds(pod, snapshot.context)
+    ][:_BATCH]
+    if patches:
+        summary = f"Marking {some_names([each.obj for each in patches])}, whose sleep is too short"
+        plan.add(decide(RULE, Reason.POD_GUARDED, summary, None, *patches))
+        plan.look_again(1)
 
 
 def _can_retime(snapshot: Snapshot, pod: Json) -> bool:
@@ -83,8 +110,8 @@ def _can_retime(snapshot: Snapshot, pod: Json) -> bool:
 
 
 def _set_tolerations(snapshot: Snapshot, plan: Plan, patches: list[Patch], why: str = "") -> None:
-    for start in range(0, len(patches), _BATCH):
-        batch = patches[start : start + _BATCH]
+    for first in range(0, len(patches), _BATCH):
+        batch = patches[first : first + _BATCH]
         summary = f"Setting the node failure tolerations of {some_names([each.obj for each in batch])}"
         plan.add(snapshot.decide(RULE, Reason.TOLERATIONS_SET, summary, *batch, why=why))
 

@@ -1,0 +1,98 @@
+"""Opting in a namespace of running Deployments, and restarting them all at once."""
+
+import time
+from collections.abc import Mapping
+from statistics import median, quantiles
+
+from lab import installed, lifecycle, manifests, workloads
+from lab.api import Api, Object
+from lab.bench import report
+from lab.bench.report import scaled
+from lab.shell import LabError
+from lab.survey import surveying, urls_of
+from lab.wait import wait_for
+from lab.workloads import fresh_namespace, name_of
+
+_NAMES = [f"web-{number}" for number in range(scaled(50, least=2))]
+_DELETIONS = scaled(20, least=4)
+_RATE = 4
+
+
+def main() -> None:
+    with lifecycle.session() as cluster:
+        with fresh_namespace(cluster.api) as api, fresh_namespace(cluster.api) as outside:
+            for name in _NAMES:
+                api.apply(_slow_probed(name), manifests.service(name))
+            outside.apply(_slow_probed("bystander"))
+            workloads.wait_until_at_rest(api, 300)
+            rows = [_restart_all("Stock", api, outside)]
+
+            before = _uids(api)
+            api.patch("Namespace", api.namespace, {"metadata": {"annotations": manifests.OPT_IN}})
+            time.sleep(15)
+            if _uids(api) != before:
+                raise LabError("Opting in replaced a pod.")
+            rows += [_restart_all(title, api, outside) for title in ("Older pods", "Pods with the sleep")]
+        report.conditions()
+        columns = ["Requests lost", "Rollouts end after", "Old pods gone after", "The bystander's rollout"]
+        report.table([f"Restarting {len(_NAMES)} Deployments", *columns], rows)
+        wait_for(lambda: not cluster.api.find("Namespace", api.namespace), 120)
+        report.table(["Deleting a pod that is not delayed", "Median, ms", "p90, ms"], _deletions(cluster.api))
+
+
+def _slow_probed(name: str, annotations: Mapping[str, str] | None = None) -> Object:
+    """A hundred probes a second would take much of two cores."""
+    model = manifests.deployment(name, replicas=1, annotations=annotations)
+    model["spec"]["template"]["spec"]["containers"][0]["readinessProbe"]["periodSeconds"] = 2
+    return model
+
+
+def _uids(api: Api) -> set[str]:
+    return {pod["metadata"]["uid"] for pod in api.list("Pod", labels="app")}
+
+
+def _restart_all(title: str, api: Api, outside: Api) -> list[str]:
+    with surveying(outside, urls_of(api, *_NAMES), _RATE) as survey:
+        began = time.monotonic()
+        for name in _NAMES:
+            workloads.restart(api, name)
+        bystander_began = time.monotonic()
+        workloads.roll(outside, "bystander", 300)
+        bystander = time.monotonic() - bystander_began
+        for name in _NAMES:
+            workloads.wait_for_rollout(api, name, 300)
+        ended = time.monotonic() - began
+        workloads.wait_until_at_rest(api, 300)
+        gone = time.monotonic() - began
+    lost = f"{sum(survey.lost.values()):,} of {survey.sent_to_each * len(_NAMES):,}"
+    return [title, lost, *(f"{seconds:.0f} s" for seconds in (ended, gone, bystander))]
+
+
+def _deletions(cluster: Api) -> list[list[str]]:
+    """Pods with the sleep never reach the webhook, so they stand for stock Kubernetes."""
+    cases = {
+        "It has the sleep, so the webhook is not asked": manifests.OPT_IN,
+        "It has not opted in": {},
+        "It has opted in, but wants no delay": manifests.opted_in(drain_seconds=0),
+    }
+    times: dict[str, list[float]] = {title: [] for title in cases}
+    with fresh_namespace(cluster) as api:
+        for _ in range(_DELETIONS // 4):
+            for number, annotations in enumerate(cases.values()):
+                model = _slow_probed(f"case-{number}", annotations)
+                api.apply(model | {"spec": model["spec"] | {"replicas": 4}})
+            found = wait_for(lambda: _all_serving(api, len(cases)), 120, interval=0.5)
+            for title, pods in zip(cases, found, strict=True):
+                if installed.is_protected(pods[0]) != (cases[title] is manifests.OPT_IN):
+                    raise LabError(f"{title}: the pods are not as the benchmark expects.")
+                for pod in pods:
+                    began = time.perf_counter()
+                    api.delete("Pod", name_of(pod))
+                    times[title].append((time.perf_counter() - began) * 1000)
+                    time.sleep(0.5)  # For its replacement to start.
+    return [[title, f"{median(ms):.1f}", f"{quantiles(ms, n=10)[-1]:.1f}"] for title, ms in times.items()]
+
+
+def _all_serving(api: Api, cases: int) -> list[list[Object]] | None:
+    found = [workloads.ready_pods(api, f"case-{number}") for number in range(cases)]
+    return found if all(len(pods) == 4 for pods in found) else None
