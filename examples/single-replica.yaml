@@ -1,4 +1,4 @@
-# One replica with a budget, which would block every drain. steadypod holds the eviction, starts a second
+# One replica, which every node drain would take down. steadypod holds the eviction, starts a second
 # pod, and lets the first go once that is ready. The app must bear running twice for that long.
 apiVersion: apps/v1
 kind: Deployment
@@ -29,8 +29,8 @@ kind: PodDisruptionBudget
 metadata:
   name: wiki
 spec:
-  # Not `maxUnavailable: 0`, which forbids every eviction, however many pods are ready.
-  minAvailable: 1
+  # Not `minAvailable: 1`: Karpenter and Cluster Autoscaler never choose a node whose budget has no room.
+  maxUnavailable: 1
   selector:
     matchLabels: {app: wiki}
 ---

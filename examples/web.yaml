@@ -1,4 +1,4 @@
-# A web service. One annotation gives its new pods a 10 s drain and a 30 s toleration of a dead node.
+# A web service. One annotation gives its pods a 10 s drain delay and a 30 s toleration of a dead node.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

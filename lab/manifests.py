@@ -1,10 +1,11 @@
 """Builders for the workloads that tests disrupt. Each returns plain JSON, free to be edited further."""
 
+import copy
 from collections.abc import Mapping, Sequence
 
 from lab import images
 from lab.api import Object
-from steadypod.model.workloads import API_VERSIONS
+from steadypod.model.workloads import API_VERSIONS, REVISION_KINDS
 
 PORT = 8080
 RECREATE: Object = {"type": "Recreate"}
@@ -97,6 +98,22 @@ def as_kind(kind: str, manifest: Object) -> Object:
     return manifest | {"apiVersion": API_VERSIONS[kind], "kind": kind, "spec": spec}
 
 
+def first_revision(workload: Object) -> Object:
+    """The ReplicaSet or ReplicationController that the controller of this stored workload would make."""
+    name, kind = workload["metadata"]["name"], REVISION_KINDS[workload["kind"]]
+    own = {"rollouts-pod-template-hash": "one"} if kind == "ReplicaSet" else {"deployment": f"{name}-1"}
+    template = copy.deepcopy(workload["spec"]["template"])
+    labels = template["metadata"]["labels"] = template["metadata"]["labels"] | own
+    spec = {
+        "replicas": workload["spec"]["replicas"],
+        "selector": {"matchLabels": labels},
+        "template": template,
+    }
+    revision = owned_by(workload, as_kind(kind, _object("", "", f"{name}-1", spec=spec)))
+    revision["metadata"]["labels"] = labels
+    return revision
+
+
 def pod(
     name: str = "",
     *,
@@ -142,11 +159,13 @@ def custom_kind(kind: str) -> Object:
     """A definition that lets a cluster store DeploymentConfigs or Rollouts, though nothing acts on them."""
     group, version = API_VERSIONS[kind].split("/")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
+    served = {"served": True, "storage": True, "schema": schema, "subresources": {"scale": scale}}
     spec = {
         "group": group,
         "scope": "Namespaced",
         "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-        "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+        "versions": [{"name": version} | served],
     }
     return _object(
         "apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{kind.lower()}s.{group}", spec=spec

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from lab import images, manifests, survey_client, traffic, workloads
 from lab.api import Api
@@ -14,15 +15,26 @@ from lab.wait import wait_for
 _LONGEST_SECONDS = 900
 
 
+class Failure(NamedTuple):
+    time: float
+    cause: str
+
+
 @dataclass
 class Survey:
     sent_to_each: int = 0
-    failures: dict[str, list[float]] = field(default_factory=dict)
-    """When each failed, by the URL's name."""
+    failures: dict[str, list[Failure]] = field(default_factory=dict)
+    """By the URL's name."""
 
     @property
     def lost(self) -> dict[str, int]:
-        return {name: len(times) for name, times in self.failures.items() if times}
+        return {name: len(failed) for name, failed in self.failures.items() if failed}
+
+    def __str__(self) -> str:
+        firsts = (
+            f"{name}: {len(failed)}, from {failed[0]}" for name, failed in self.failures.items() if failed
+        )
+        return "\n".join([f"{self.sent_to_each} requests to each of {len(self.failures)}; lost:", *firsts])
 
 
 @contextmanager
@@ -51,16 +63,17 @@ def surveying(api: Api, urls: Mapping[str, str], rate: int, node: str = "") -> I
         yield survey
         ended = time.time()
         time.sleep(survey_client.TIMEOUT_SECONDS + 1)
-        lines = [(what, float(when)) for what, when in map(str.split, api.logs(pod).splitlines())]
+        lines = [line.split(maxsplit=2) for line in api.logs(pod).splitlines()]
     finally:
         api.delete("Pod", pod)
-    if max(when for what, when in lines if what == "sent") < ended:
+    if max(float(when) for what, when, _ in lines if what == "sent") < ended:
         raise LabError("The client stopped early, so failures went unseen.")
     survey.sent_to_each = round((ended - began) * rate)
+    during = [
+        (what, Failure(float(when), cause)) for what, when, cause in lines if began <= float(when) <= ended
+    ]
     for number, name in enumerate(urls):
-        survey.failures[name] = [
-            when for what, when in lines if what == str(number) and began <= when <= ended
-        ]
+        survey.failures[name] = [failure for what, failure in during if what == str(number)]
 
 
 def urls_of(api: Api, *services: str) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The program of the pod that sends requests to many Services: `python -c THIS SECONDS RATE URL...`.
 
-It prints "NUMBER TIME" for each request that fails, and "sent TIME" every second.
+It prints "NUMBER TIME CAUSE" for each request that fails, and "sent TIME" every second.
 """
 
 import asyncio
@@ -19,7 +19,7 @@ async def send(seconds: float, rate: int, urls: list[str]) -> None:
 
     async def attempt(number: int) -> None:
         if failure := await targets[number].attempt(Client.NEW):
-            print(number, failure.time, flush=True)
+            print(number, failure.time, failure.cause, flush=True)
 
     began = time.monotonic()
     async with asyncio.TaskGroup() as requests:
@@ -28,7 +28,7 @@ async def send(seconds: float, rate: int, urls: list[str]) -> None:
                 await asyncio.sleep(began + (beat + number / len(targets)) / rate - time.monotonic())
                 requests.create_task(attempt(number))
             if beat % rate == 0:
-                print("sent", time.time(), flush=True)
+                print("sent", time.time(), "so far", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 from lab import manifests
 from lab.api import Api, Object
 from lab.wait import wait_for
+
+CUSTOM_KINDS = ("Rollout", "DeploymentConfig")
 
 
 @contextmanager
@@ -28,6 +31,19 @@ def deploy(api: Api, deployment: Object, timeout: float = 120) -> list[Object]:
     api.apply(manifests.service(name), deployment)
     wait_for_rollout(api, name, timeout)
     return ready_pods(api, name)
+
+
+def create_as(api: Api, kind: str, deployment: Object) -> None:
+    """Create a Deployment as any kind. For those whose controller is not here, also what it would create."""
+    stored = api.create(deployment if kind == "Deployment" else manifests.as_kind(kind, deployment))
+    if kind in CUSTOM_KINDS:
+        api.create(manifests.first_revision(stored))
+
+
+def define_custom_kinds(api: Api) -> None:
+    api.apply(*map(manifests.custom_kind, CUSTOM_KINDS))
+    for kind in CUSTOM_KINDS:
+        wait_for(partial(api.path, kind), what=f"the kind {kind}")
 
 
 def restart(api: Api, name: str) -> None:

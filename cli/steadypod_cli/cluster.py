@@ -39,7 +39,6 @@ _SURROUNDINGS = (
     "PodDisruptionBudget",
     "Ingress",
     "Route",
-    "NetworkPolicy",
     "PersistentVolumeClaim",
     "ResourceQuota",
 )
@@ -52,6 +51,8 @@ class Cluster:
     config: Config = field(default_factory=Config)
     installed: bool | None = None
     """None if the user may not look."""
+    nodes: list[Json] = field(default_factory=list)
+    """As read for the snapshots, if the user may list them."""
 
     @property
     def namespace(self) -> str:
@@ -118,7 +119,8 @@ class Cluster:
 
     async def _nodes(self) -> dict[str, Node]:
         try:
-            return {name_of(obj): Node.of(obj) for obj in await self.api.list("Node")}
+            self.nodes = await self.api.list("Node")
+            return {name_of(obj): Node.of(obj) for obj in self.nodes}
         except ApiError as error:
             _allow_refusal(error)
         names = set(map(node_name, await self.api.list("Pod", self.namespace)))

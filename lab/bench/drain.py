@@ -1,32 +1,80 @@
-"""Requests lost when the node of an only replica is drained."""
+"""Requests lost, and the time taken, when the node of lone replicas is drained."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from lab import lifecycle, manifests, workloads
+from lab.api import Api, Object
 from lab.bench import report
-from lab.scenarios.drains import deploy_on, drain, under_load
-from lab.scenarios.rollouts import lost
-from steadypod_cli.load import Client
+from lab.bench.report import scaled
+from lab.cluster import Cluster
+from lab.manifests import OPT_IN
+from lab.scenarios.drains import deploy_on, drain
+from lab.survey import surveying, urls_of
+from lab.wait import wait_for
+
+_NODE = "n2"
+_MANY = scaled(60, least=2)
 
 
 def main() -> None:
-    sleeper = manifests.container("app", "--start-delay=10") | {
-        "lifecycle": {"preStop": {"sleep": {"seconds": 5}}}
+    with lifecycle.session() as cluster:
+        rows = [*_one_each(cluster), *(_many(cluster, opted_in=each) for each in (False, True))]
+    report.conditions()
+    report.table(["Drained", "Requests lost", "The drain ends after", "New pods are ready after"], rows)
+
+
+def _one_each(cluster: Cluster) -> list[list[str]]:
+    starter = manifests.container("app", "--start-delay=10")
+    sleeper = starter | {"lifecycle": {"preStop": {"sleep": {"seconds": 5}}}}
+    pinned = {"nodeSelector": {"kubernetes.io/hostname": _NODE}}
+    twins = {
+        "One replica that starts in 10 s, stock": _lone("stock", {}, containers=[starter]),
+        "The same with a 5 s sleep": _lone("sleep", {}, containers=[sleeper]),
+        "The same with steadypod": _lone("steadypod", OPT_IN, containers=[starter]),
+        "One that is pinned to the node, stock": _lone("pinned-stock", {}, **pinned),
+        "The pinned one with steadypod": _lone("pinned", OPT_IN, **pinned),
     }
-    twins = [
-        manifests.deployment("stock", replicas=1, args=["--start-delay=10"]),
-        manifests.deployment("sleep", replicas=1, pod_spec={"containers": [sleeper]}),
-        manifests.deployment(
-            "steadypod", replicas=1, args=["--start-delay=10"], annotations=manifests.OPT_IN
-        ),
-    ]
-    names = [workloads.name_of(twin) for twin in twins]
-    with lifecycle.session() as cluster, workloads.fresh_namespace(cluster.api) as api:
+    names = [workloads.name_of(twin) for twin in twins.values()]
+    with workloads.fresh_namespace(cluster.api) as api, ThreadPoolExecutor(len(names)) as pool:
         try:
-            deploy_on(api, ["n2"], *twins)
-            with under_load(api, *names) as loads:
-                drain(api, "n2", selector=f"app in ({','.join(names)})")
+            deploy_on(api, [_NODE], *twins.values())
+            with surveying(api, urls_of(api, *names), rate=50) as survey:
+                took = list(pool.map(lambda name: _timed_drain(api, f"app={name}"), names))
         finally:
             cluster.recover()
-    report.conditions()
-    report.table(
-        ["Twin", "Lost on new connections"], ([name, lost(loads[name].report, Client.NEW)] for name in names)
-    )
+    return [
+        [title, f"{len(survey.failures[name]):,} of {survey.sent_to_each:,}", f"{seconds:.1f} s", ""]
+        for title, name, seconds in zip(twins, names, took, strict=True)
+    ]
+
+
+def _many(cluster: Cluster, *, opted_in: bool) -> list[str]:
+    names = [f"web-{number}" for number in range(_MANY)]
+    with workloads.fresh_namespace(cluster.api) as api, ThreadPoolExecutor(1) as pool:
+        try:
+            deploy_on(api, [_NODE], *(_lone(name, OPT_IN if opted_in else {}) for name in names))
+            with surveying(api, urls_of(api, *names), rate=4) as survey:
+                began, draining = time.monotonic(), pool.submit(_timed_drain, api, "app")
+                wait_for(lambda: _ready_elsewhere(api) == _MANY, 300, interval=0.5)
+                ready, took = time.monotonic() - began, draining.result()
+        finally:
+            cluster.recover()
+    wait_for(lambda: not api.list("Pod"), 120, interval=1)
+    lost = f"{sum(survey.lost.values()):,} of {survey.sent_to_each * _MANY:,}"
+    title = f"{_MANY} lone replicas, {'steadypod' if opted_in else 'stock'}"
+    return [title, lost, f"{took:.1f} s", f"{ready:.1f} s"]
+
+
+def _lone(name: str, annotations: dict[str, str], **pod_spec: object) -> Object:
+    return manifests.deployment(name, replicas=1, annotations=annotations, pod_spec=pod_spec)
+
+
+def _timed_drain(api: Api, selector: str) -> float:
+    began = time.monotonic()
+    drain(api, _NODE, selector=selector, seconds=300)
+    return time.monotonic() - began
+
+
+def _ready_elsewhere(api: Api) -> int:
+    return sum(map(workloads.is_ready, api.list("Pod", labels="app", fields=f"spec.nodeName!={_NODE}")))

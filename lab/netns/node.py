@@ -80,6 +80,7 @@ def _kubelet(ca: Path) -> dict[str, object]:
         "resolvConf": "",
         "clusterDNS": ["127.0.0.1"],  # There is no DNS: fail at once, and without an Event for every pod.
         "oomScoreAdj": 0,
+        "maxPods": 250,  # Every twin starts on one node.
         # Ignore the host's swap and disk. A collected image could not be pulled again.
         "failSwapOn": False,
         "evictionHard": {"memory.available": "100Mi"},

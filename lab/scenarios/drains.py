@@ -17,17 +17,33 @@ def drain(api: Api, node: str, *options: str, selector: str = f"!{traffic.LABEL}
     return api.kubectl("drain", node, *arguments, f"--timeout={seconds}s", *options)
 
 
-def deploy_on(api: Api, nodes: Sequence[str], *deployments: Object) -> None:
-    """Start Deployments on these nodes, without tying their later pods to them."""
+@contextmanager
+def labelled(api: Api, node: str, labels: Mapping[str, str]) -> Iterator[None]:
+    api.patch("Node", node, {"metadata": {"labels": dict(labels)}})
+    try:
+        yield
+    finally:
+        api.patch("Node", node, {"metadata": {"labels": dict.fromkeys(labels)}})
+
+
+@contextmanager
+def only_on(api: Api, *nodes: str) -> Iterator[None]:
+    """Pods that are placed during the block go to these nodes."""
     others = [node for node in NODES if node not in nodes]
     for node in others:
         api.patch("Node", node, {"spec": {"unschedulable": True}})
-    for deployment in deployments:
-        api.apply(deployment, manifests.service(workloads.name_of(deployment)))
-    for deployment in deployments:
-        workloads.wait_for_rollout(api, workloads.name_of(deployment))
+    yield
     for node in others:
         api.patch("Node", node, {"spec": {"unschedulable": None}})
+
+
+def deploy_on(api: Api, nodes: Sequence[str], *deployments: Object) -> None:
+    """Start Deployments on these nodes, without tying their later pods to them."""
+    with only_on(api, *nodes):
+        for deployment in deployments:
+            api.apply(deployment, manifests.service(workloads.name_of(deployment)))
+        for deployment in deployments:
+            workloads.wait_for_rollout(api, workloads.name_of(deployment))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from lab import installed
 from lab.api import ApiError
 from lab.cluster import CONTROL_PLANE, NODES
 from lab.control_plane import API_PORT
+from lab.scenarios.drains import labelled
 from lab.scenarios.node_loss import wait_for_renewal
 from lab.twins import judge
 from lab.twins.observer import Measured
@@ -189,6 +190,12 @@ def drain(scene: Scene) -> None:
         pass
 
 
+def spot_drain(scene: Scene) -> None:
+    """With the shortest notice of any provider."""
+    with labelled(scene.stage.cluster.api, VICTIM, {"cloud.google.com/gke-spot": "true"}):
+        drain(scene)
+
+
 def upgrade(scene: Scene) -> None:
     """Every node in turn, with steadypod's own pods."""
     for node in (VICTIM, *(each for each in NODES if each != VICTIM)):
@@ -301,6 +308,7 @@ DISRUPTIONS = [
     Disruption("lasting-loss", lasting_loss, fails_node=True),
     Disruption("cut-in-rollout", cut_in_rollout),
     Disruption("drain", drain, forecast="drain"),
+    Disruption("spot-drain", spot_drain),
     Disruption("drain-in-rollout", drain_in_rollout),
     Disruption("drain-given-up", rollout_after_drain),
     Disruption("upgrade", upgrade),

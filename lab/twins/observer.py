@@ -81,5 +81,5 @@ def _requests(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None]:
     urls = {name: workloads.service_url(twin.api, NAME) for name, twin in served.items()}
     with surveying(stage.bystander.api, urls, _RATE, CLIENT_NODE) as survey:
         yield
-    for name, times in survey.failures.items():
-        measured[served[name]].failing = len(set(map(int, times)))
+    for name, failures in survey.failures.items():
+        measured[served[name]].failing = len({int(each.time) for each in failures})

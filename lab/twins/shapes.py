@@ -31,6 +31,8 @@ class Shape:
     pod_annotations: Mapping[str, str] = field(default_factory=dict)
     service: Object | None = field(default_factory=dict)
     """Fields of the Service's spec; None for a worker that serves nobody."""
+    selected_by: Sequence[str] = ()
+    """Labels of its pod on the victim, by which the Service selects in place of the workload's."""
     budget: Object | None = None
     quota: int | None = None
     """The most pods that its namespace may have."""
@@ -94,7 +96,7 @@ SHAPES = [
         3,
         "StatefulSet",
         spec=_PARALLEL,
-        service={"selector": {"lab.test/primary": "true"}},
+        selected_by=["statefulset.kubernetes.io/pod-name"],
         stays=True,
     ),
     Shape("daemonset-local", 3, "DaemonSet", service={"internalTrafficPolicy": "Local"}, stays=True),
@@ -129,6 +131,10 @@ SHAPES = [
     Shape("hook-sleeps-then-quits", app=_SLEEP_THEN_QUIT),
     Shape("slow-starter", start_seconds=15),
     Shape("min-ready-seconds", spec={"minReadySeconds": 12}),
+    Shape("service-of-one-revision", selected_by=["app", "pod-template-hash"]),
+    Shape("socket-host-path", pod={"volumes": [{"name": "apm", "hostPath": {"path": "/run/apm.socket"}}]}),
+    Shape("argo-rollout", 2, "Rollout", budget={"maxUnavailable": 1}),
+    Shape("deployment-config", kind="DeploymentConfig", budget={"minAvailable": 1}),
     Shape("lone-by-label", opt_in="label"),
     Shape("older-lone", opt_in="later"),
     Shape("older-budget-max-1", 3, budget={"maxUnavailable": 1}, opt_in="later"),

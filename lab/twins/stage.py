@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from lab import images, installed, manifests
+from lab import images, installed, manifests, workloads
 from lab.api import Api, Object
 from lab.cluster import Cluster
 from lab.twins import shapes
@@ -92,7 +92,7 @@ class Twin:
         )
         model["metadata"]["labels"] = self._opt_in() if shape.opt_in == "label" else {}
         model["spec"] |= {"template": self._template(broken=shape.broken)} | shape.spec
-        self.api.create(model if shape.kind == "Deployment" else manifests.as_kind(shape.kind, model))
+        workloads.create_as(self.api, shape.kind, model)
 
     def furnish(self) -> None:
         """Create its namespace, and all in it that outlasts the workload."""
@@ -123,9 +123,8 @@ class Twin:
         """Do what has to wait until its pods run."""
         if self.shape.opt_in == "later":
             self.api.patch(self.shape.kind, NAME, {"metadata": {"annotations": self._opt_in()}})
-        # Where a Service selects one member, it is to be the one on the victim.
-        if self.shape.service and "selector" in self.shape.service:
-            selector = {"statefulset.kubernetes.io/pod-name": name_of(self.on_victim[0])}
+        if keys := self.shape.selected_by:
+            selector = {key: self.on_victim[0]["metadata"]["labels"][key] for key in keys}
             self.api.patch("Service", NAME, [{"op": "replace", "path": "/spec/selector", "value": selector}])
 
     def _opt_in(self) -> dict[str, str]:
@@ -216,6 +215,7 @@ def staged(cluster: Cluster, chosen: Sequence[Shape]) -> Iterator[Stage]:
     pairs = [(twin(shape, 2 * index), twin(shape, 2 * index + 1)) for index, shape in enumerate(chosen)]
     stage = Stage(cluster, pairs, twin(BYSTANDER, 2 * len(chosen)))
     api.patch("Node", VICTIM, {"metadata": {"labels": {ONLY_LABEL: "true"}}})
+    workloads.define_custom_kinds(api)
     try:
         for each in stage.twins:
             each.furnish()

@@ -10,6 +10,7 @@ from steadypod.cluster.loader import Loader
 from steadypod.kube.objects import Json, Key, controller_of, is_terminating, key_of
 from steadypod.model.decisions import Plan
 from steadypod.model.stops import Stop, stop_of
+from steadypod.model.workloads import REVISION_KINDS
 from steadypod.rules.guarded_stop import progress
 from steadypod.rules.handover import machine, record
 from steadypod.rules.reconcile import reconcile
@@ -59,27 +60,26 @@ class Reconciler:
             self._note(key, plan)
 
     async def _marked_pod(self, key: Key) -> float | None:
-        """Its Deployment's pass moves it on. This one makes sure that there is such a pass."""
+        """Its workload's pass moves it on. This one makes sure that there is such a pass."""
         pod = await self._api.get(key)
         if pod and (stop := stop_of(pod)):
             return await self._stopping_pod(pod, stop)
-        if pod is None or not record.is_marked(pod):
+        if pod is None or not record.is_marked(pod) or not (workload := record.workload_of(pod)):
             self._forget(key)
             return None
-        deployment = Key("Deployment", key.namespace, record.deployment_of(pod) or "")
-        self._enqueue(deployment, Lane.CHANGE)
+        self._enqueue(workload, Lane.CHANGE)
         if is_terminating(pod):
             return None
-        if machine.is_stray(pod, await self._api.get(deployment), time.time()):
+        if machine.is_stray(pod, await self._api.get(workload), time.time()):
             return await self._carry_out(Plan([machine.abandon(pod)]))
         return _STRAY_POLL_SECONDS
 
     async def _stopping_pod(self, pod: Json, stop: Stop) -> float | None:
-        owner, replica_set = controller_of(pod) or {}, None
-        if owner.get("kind") == "ReplicaSet":
-            replica_set = await self._api.get(Key("ReplicaSet", key_of(pod).namespace, owner["name"]))
+        owner, revision = controller_of(pod) or {}, None
+        if owner.get("kind") in REVISION_KINDS.values():
+            revision = await self._api.get(Key(owner["kind"], key_of(pod).namespace, owner["name"]))
         paused = self._installation.config.paused
-        return await self._carry_out(progress.next_step(pod, stop, replica_set, time.time(), paused=paused))
+        return await self._carry_out(progress.next_step(pod, stop, revision, time.time(), paused=paused))
 
     async def _carry_out(self, plan: Plan) -> float | None:
         outcome = await self._executor.run(plan.decisions)

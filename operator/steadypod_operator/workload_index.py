@@ -66,8 +66,8 @@ class WorkloadIndex:
         key = key_of(pod)
         if event == "DELETED" or not (record.is_marked(pod) or stop_of(pod)):
             self.marked_pods.discard(key)
-            if deployment := record.deployment_of(pod):
-                self._consider(Key("Deployment", key.namespace, deployment), Lane.CHANGE)
+            if workload := record.workload_of(pod):
+                self._consider(workload, Lane.CHANGE)
         else:
             self.marked_pods.add(key)
             self._enqueue(key, Lane.CHANGE)

@@ -155,7 +155,7 @@ async def test_a_new_pod_that_reuses_a_name_is_not_deleted(api):
 
 
 def test_an_event_is_not_repeated_even_by_the_next_leader(api, start_operator):
-    deploy(api)
+    deploy(api, "web", opted_in(unready_seconds=1))
     for leader in range(2):
         operator = start_operator()
         wait_for(lambda operator=operator: operator.metric("steadypod_workloads", state="unprotected"))

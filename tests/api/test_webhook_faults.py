@@ -97,7 +97,8 @@ def test_connections_that_are_reset_leave_no_memory_behind(webhook_process):
     def memory_after_resets(count):
         with webhook_process.client() as client:
             for _ in range(count):
-                stream = client.post("/mutate", content=b" " * 200_000).extensions["network_stream"]
+                answer = client.post(webhook_process.route("mutate"), content=b" " * 200_000)
+                stream = answer.extensions["network_stream"]
                 reset_on_close = struct.pack("ii", 1, 0)
                 stream.get_extra_info("socket").setsockopt(
                     socket.SOL_SOCKET, socket.SO_LINGER, reset_on_close

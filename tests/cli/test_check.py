@@ -99,6 +99,7 @@ FOUND = [
         "maxUnavailable",
     ),
     ("budget-blocks-drain", [web(), budget(minAvailable=1), budget("b", minAvailable=1)], "Keep one"),
+    ("budget-pins-node", [web(replicas=1), budget(minAvailable=1)], "maxUnavailable: 1"),
     ("bad-annotation", [web(ON | {"steadypod.dev/drain-second": "5"})], "steadypod.dev/drain-seconds"),
     ("bad-annotation", [web(pod_annotations={"steadypod.dev/surge": "maybe"})], '"true" or "false"'),
     ("bad-annotation", [web(ON | {IGNORE: "no-drian"})], "no-drain"),
@@ -130,7 +131,9 @@ def test_every_rule_is_tested_and_documented():
     [
         pytest.param([web(), SERVICE, ingress("nginx"), budget(minAvailable=1)], id="opted in"),
         pytest.param([web(app=sleeps(10), sidecar=PROXY)], id="steadypod makes the sidecar sleep"),
-        pytest.param([web(replicas=1), budget(minAvailable=1)], id="a surge makes room in the budget"),
+        pytest.param(
+            [web(replicas=1), budget(maxUnavailable=1)], id="a lone replica with room in its budget"
+        ),
         pytest.param([web(app={"ports": None, "readinessProbe": None})], id="a worker"),
         pytest.param([web({}, kind="StatefulSet"), service(clusterIP="None")], id="a database"),
         pytest.param([web({}, kind="DaemonSet"), service(ports=[{"name": "metrics"}])], id="an exporter"),
@@ -166,7 +169,26 @@ def test_a_finding_points_at_the_line_to_change(steadypod):
     [
         ([web({})], "rollout", "errors", "safe"),
         ([web({}, app=sleeps(10))], "rollout", "safe", "safe"),
-        ([web({}, app={"lifecycle": {"preStop": probe()}})], "rollout", "unknown", "unknown"),
+        ([web({}, app={"lifecycle": {"preStop": probe()}})], "rollout", "unknown", "safe"),
+        ([web({}, app=sleeps("25 && nginx -s quit"), pod_spec={GRACE: 60})], "rollout", "safe", "safe"),
+        (
+            [web({}), service(selector={"app": "web", "pod-template-hash": "a"})],
+            "rollout",
+            "unknown",
+            "unknown",
+        ),
+        (
+            [web({}, replicas=1), service(selector={"app": "web", "pod-template-hash": "a"})],
+            "drain",
+            "outage",
+            "safe",
+        ),
+        (
+            [web({}, replicas=1, kind="Rollout") | {"apiVersion": "argoproj.io/v1alpha1"}],
+            "drain",
+            "outage",
+            "safe",
+        ),
         ([web({}, app={"readinessProbe": None})], "rollout", "errors", "errors"),
         ([web({}, strategy=manifests.RECREATE)], "rollout", "outage", "outage"),
         ([web({}, replicas=1)], "drain", "outage", "safe"),

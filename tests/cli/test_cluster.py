@@ -81,7 +81,7 @@ def test_status_says_where_each_setting_came_from_and_which_pods_lack_it(live, a
     install(api, **{"failover-seconds": "45"})
     api.patch("Namespace", api.namespace, {"metadata": {"annotations": ON}})
     annotations = {"steadypod.dev/drain-seconds": "20s", "steadypod.dev/surge": "perhaps"}
-    pod = start(api, annotations=annotations, pod_annotations={"steadypod.dev/unready-seconds": "9"})
+    pod = start(api, annotations=annotations, pod_annotations={"steadypod.dev/unready-seconds": "2"})
 
     web = status_of(live)
     assert {
@@ -91,13 +91,13 @@ def test_status_says_where_each_setting_came_from_and_which_pods_lack_it(live, a
     } == {
         "enabled": (True, "namespace"),
         "drain-seconds": (20, "workload"),
-        "unready-seconds": (9, "pod template"),
+        "unready-seconds": (2, "pod template"),
         "failover-seconds": (45, "chart defaults"),
     }
     assert web["state"] == "partly protected"
-    assert web["pods"] == [{"name": name_of(pod), "node": "", "state": "Ready", "lacks": ["drain"]}]
+    assert web["pods"] == [{"name": name_of(pod), "node": "", "state": "Ready", "lacks": ["unready"]}]
     assert "perhaps" in web["ignored"][0]
-    assert "lone replica" in {each["rule"]: each["reason"] for each in web["skipped"]}["eviction"]
+    assert "lone replica" in {each["rule"]: each["reason"] for each in web["skipped"]}["failover"]
     assert "kubectl rollout restart deployment/web" in live("status", "deploy/web").stdout
 
 
@@ -158,7 +158,7 @@ def test_a_tenant_who_sees_only_its_namespace_gets_a_status(live, api, tmp_path)
     kubeconfig = edited_kubeconfig(api, tmp_path, user=token(api, "view"))
     arguments = ("status", "--kubeconfig", kubeconfig, "--installed-in", "steadypod-system")
     result = wait_for(lambda: each if (each := live(*arguments)).exit_code == 0 else None)
-    assert "deployment/web  1/1    partly protected" in result.stdout
+    assert "deployment/web  1/1    protected" in result.stdout
     assert "you may not read namespace steadypod-system" in result.stderr
 
 

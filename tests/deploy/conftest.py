@@ -19,9 +19,10 @@ def api_server():
     with start_api_server() as api:
         api.kubectl("apply", "--kustomize", kustomize.FILE.parent)
         # Nothing is behind the Service, so the API server must never call it.
-        nothing = {"op": "add", "path": "/webhooks/0/objectSelector", "value": {"matchLabels": {"no": "pod"}}}
+        nothing = {"op": "add", "value": {"matchLabels": {"no": "pod"}}}
         for kind, name in REGISTRATIONS:
-            api.patch(kind, name, [nothing])
+            each = range(len(api.get(kind, name)["webhooks"]))
+            api.patch(kind, name, [nothing | {"path": f"/webhooks/{n}/objectSelector"} for n in each])
         yield api
 
 

@@ -127,6 +127,22 @@ def test_the_operator_can_only_take_readiness_away_and_give_that_back(accounts, 
         assert is_refused(accounts["operator"], target, patch, "status"), patch
 
 
+def test_neither_may_give_a_budget_room(account, tenant):
+    name = name_of(tenant.create(manifests.budget(account.kubeconfig.parent.name, minAvailable=0)))
+    budget = tenant.get("PodDisruptionBudget", name)
+    assert is_refused(account, budget, {"status": {"disruptionsAllowed": 5}}, "status")
+    assert is_refused(account, budget, {"status": {"currentHealthy": 5}}, "status")
+
+
+def test_the_webhook_may_take_a_pod_out_of_service_but_not_put_it_back(accounts, tenant, node):
+    target = start(tenant, tenant.create(manifests.pod()), node)
+    out, back = (
+        [{"op": "replace", "path": "/status/conditions/0/status", "value": v}] for v in ("False", "True")
+    )
+    accounts["webhook"].within(tenant.namespace).patch("Pod", name_of(target), out, "status")
+    assert is_refused(accounts["webhook"], target, back, "status")
+
+
 @pytest.mark.parametrize(
     "patch",
     [

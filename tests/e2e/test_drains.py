@@ -149,14 +149,3 @@ def test_an_uncordon_in_mid_handover_keeps_the_old_pod(api):
     wait_until_settled(api, "web")
     assert [name_of(each) for each in workloads.pods(api, "web")] == [name_of(pod)]
     assert messages(api, "web", "HandoverUndone")
-
-
-def test_a_spot_node_is_drained_at_once(api):
-    deploy_on(api, ["n2"], manifests.deployment("web", replicas=1, annotations=opted_in(drain_seconds=1)))
-    api.kubectl("label", "node", "n2", "karpenter.sh/capacity-type=spot")
-    try:
-        drain(api, "n2", selector="app=web")
-    finally:
-        api.kubectl("label", "node", "n2", "karpenter.sh/capacity-type-")
-    assert not messages(api, "web", "EvictionHeld")
-    assert "spot" in messages(api, "web", "EvictionNotHeld")[0]

@@ -30,7 +30,7 @@ def opt_in(api, kind, name, **settings):
 
 
 def only_stock_lost(survey):
-    print(f"{survey.sent_to_each} requests to each of {len(survey.failures)}; lost: {survey.lost}")
+    print(survey)
     return bool(survey.lost) and all(name.startswith("stock") for name in survey.lost)
 
 
@@ -146,8 +146,7 @@ def test_a_delay_ends_whichever_part_is_killed(cluster, api, parts):
         cluster.kill(pod, "STOP")
     try:
         # A pod that has left its ReplicaSet has only the operator to delete it, and serves until then.
-        wait_for(lambda: all(map(is_ready, stopping(api))), 25)
-        assert "operator" in parts or not stopping(api)
+        wait_for(lambda: all("operator" in parts and is_ready(pod) for pod in stopping(api)), 25)
         for pod in stopping(api):
             api.delete("Pod", name_of(pod))
         workloads.wait_until_at_rest(api)

@@ -18,9 +18,11 @@ def deploy(api, *, args=(), replicas=1, spread=False, **settings):
 
 
 def hold_eviction(api, pod):
-    with pytest.raises(ApiError, match="Holding the eviction") as held:
-        api.evict(name_of(pod))
+    for _ in range(2):  # Another test's pod may be leaving the same node.
+        with pytest.raises(ApiError) as held:
+            api.evict(name_of(pod))
     assert held.value.status == 429
+    assert "Holding the eviction" in held.value.message
     wait_for(lambda: api.get("Pod", name_of(pod))["metadata"]["labels"][installed.HANDOVER] == "released")
 
 

@@ -7,7 +7,7 @@ from steadypod.model.context import Context
 from steadypod.model.decisions import Patch
 from steadypod.model.nodes import Node
 from steadypod.model.snapshot import Snapshot
-from steadypod.model.workloads import Workload
+from steadypod.model.workloads import API_VERSIONS, Workload
 from steadypod.rules.reconcile import reconcile
 from steadypod.settings.levels import pick, resolve
 
@@ -51,7 +51,7 @@ def thing(kind, name, **spec):
 
 def owner(kind, name, **more):
     return {
-        "apiVersion": "apps/v1",
+        "apiVersion": API_VERSIONS.get(kind, "apps/v1"),
         "kind": kind,
         "name": name,
         "uid": f"{name}-uid",
@@ -68,8 +68,11 @@ def workload(replicas=1, *, kind="Deployment", strategy=None, spec=None, status=
 
 def revision(hash_="v1", replicas=1, *, kind="ReplicaSet", **spec):
     selector = {"matchLabels": {"app": "web", HASH: hash_}}
+    template = {"metadata": {"labels": selector["matchLabels"]}}
     metadata = {"labels": {HASH: hash_}, "ownerReferences": [owner("Deployment", "web")]}
-    obj = thing(kind, f"web-{hash_}", **{"replicas": replicas, "selector": selector} | spec)
+    obj = thing(
+        kind, f"web-{hash_}", **{"replicas": replicas, "selector": selector, "template": template} | spec
+    )
     return merged(obj, {"metadata": metadata})
 
 
@@ -119,8 +122,8 @@ def owned_by(obj, kind, name="web"):
     return merged(obj, {"metadata": {"ownerReferences": [owner(kind, name)]}})
 
 
-def marked(obj, stage, *, cause="eviction", age=5, timeout=90, draining=True):
-    """The pod as it is stored `age` seconds into an attempt."""
+def marked(obj, stage, *, cause="eviction", age=5, timeout=90, draining=True, unlabelled=False, **more):
+    """The pod as it is stored `age` seconds into an attempt. Version 0.1.0 left it `unlabelled`."""
     record = {
         "v": 1,
         "pod": obj["metadata"]["uid"],
@@ -131,10 +134,13 @@ def marked(obj, stage, *, cause="eviction", age=5, timeout=90, draining=True):
         "since": NOW - age,
         "deadline": NOW - age + timeout,
         "draining": draining,
-    }
+    } | more
     labels = {MARK: None if stage in ("undone", "spent") else stage}
     if stage == "released":
-        obj, labels = owned_by(obj, "Deployment"), labels | {HASH: None}
+        obj, labels = (
+            owned_by(obj, record.get("kind", "Deployment")),
+            labels | ({HASH: None} if unlabelled else {}),
+        )
     return merged(obj, {"metadata": {"labels": labels, "annotations": {MARK: json.dumps(record)}}})
 
 

@@ -22,7 +22,7 @@ Reviewer = Callable[[Json], Awaitable[Json]]
 
 @dataclass(frozen=True)
 class _ReviewRoutes:
-    """Middleware, since routing and the objects for a request and response cost half of what the rules do."""
+    """In front of FastAPI, whose routing and objects would cost a review half of what the rules do."""
 
     app: ASGIApp
     callers: Callers
@@ -44,7 +44,7 @@ class _ReviewRoutes:
         return await reviews.answer(send, review, await reviewer(review))
 
 
-def create_app(callers: Callers, owners: Owners, removals: Removals) -> FastAPI:
+def create_app(callers: Callers, owners: Owners, removals: Removals) -> ASGIApp:
     reviewers: dict[str, Reviewer] = {
         Route.MUTATE: partial(mutate, owners, False),
         Route.MUTATE_LAST: partial(mutate, owners, True),
@@ -58,10 +58,9 @@ def create_app(callers: Callers, owners: Owners, removals: Removals) -> FastAPI:
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.add_middleware(_ReviewRoutes, callers, reviewers)
 
     @app.get("/healthz")
     async def health() -> Response:
         return Response("ok")
 
-    return app
+    return _ReviewRoutes(app, callers, reviewers)

@@ -9,17 +9,19 @@ from http import HTTPStatus
 
 from prometheus_client import Counter
 
+from steadypod import marks
 from steadypod.cluster.api import Api
 from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import OPERATOR, WEBHOOK, Installation
 from steadypod.cluster.loader import Loader
 from steadypod.cluster.owners import Owners
 from steadypod.kube.objects import Json, Key, dig, key_of, name_of, uid_of
-from steadypod.kube.pods import is_serving
+from steadypod.kube.pods import is_serving, node_name
 from steadypod.model.context import Context
 from steadypod.model.decisions import Decision
 from steadypod.model.snapshot import Snapshot
 from steadypod.model.stops import stop_of
+from steadypod.rules.admission.shortfall import missing_seconds
 from steadypod.rules.guarded_stop import progress, requests, start
 from steadypod.rules.handover import eviction
 from steadypod.rules.handover.eviction import EvictionAnswer, EvictionReview
@@ -124,6 +126,7 @@ class Removals:
         ):
             return _EXEMPT, None
         key, verdict = Key("Pod", review["namespace"], review["name"]), _EXEMPT
+        beside: list[Json] | None = None
         for _ in range(_ROUNDS):
             pod = await self._api.get(key)
             if pod is None or dig(options, "preconditions", "uid") not in (None, uid_of(pod)):
@@ -133,7 +136,9 @@ class Removals:
                 return verdict, pod if may_wait else None
             if (snapshot := await self._snapshot(pod)) is None:
                 return _EXEMPT, None
-            verdict = eviction.review(snapshot, pod, self._clock())
+            if beside is None and not snapshot.node_of(pod).draining:
+                beside = await self._loader.pods_on(node_name(pod), marks.HANDOVER)
+            verdict = eviction.review(snapshot, pod, self._clock(), beside or ())
             if not await self._record(verdict.decision) or verdict.answer is EvictionAnswer.STAMP_FIRST:
                 continue
             if verdict.answer is EvictionAnswer.HELD or not may_wait:
@@ -152,7 +157,7 @@ class Removals:
                 return False
             if stop_of(current):
                 return True
-            snapshot = await self._snapshot(current, partial(start.missing_seconds, pod, has_peers=True))
+            snapshot = await self._snapshot(current, partial(missing_seconds, pod, has_peers=True))
             delay = snapshot and start.begin(snapshot, current, self._clock(), evicted=False, awaited=awaited)
             if not delay or await self._record(delay):
                 return bool(delay and not delay.dry_run)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import uvicorn
 import uvloop
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from steadypod import telemetry
 from steadypod.chores import repeat
@@ -18,6 +17,7 @@ from steadypod.cluster.installation import POLL_SECONDS, Installation
 from steadypod.cluster.owners import Owners
 from steadypod_webhook.app import create_app
 from steadypod_webhook.callers import Callers
+from steadypod_webhook.connection import Connection
 from steadypod_webhook.removals import Removals
 from steadypod_webhook.tls import Certificate
 
@@ -35,14 +35,6 @@ class WebhookOptions:
     metrics_port: int | None
     drain_seconds: int
     route_secret: str | None
-
-
-class _Connection(HttpToolsProtocol):
-    def connection_lost(self, exc: Exception | None) -> None:
-        super().connection_lost(exc)
-        # After a reset uvicorn leaves this timer running, and with it the connection's TLS buffers.
-        if self.timeout_keep_alive_task:
-            self.timeout_keep_alive_task.cancel()
 
 
 def serve(options: WebhookOptions) -> None:
@@ -64,11 +56,12 @@ async def _serve(options: WebhookOptions, certificate: Certificate) -> None:
                 create_app(callers, Owners(api, installation), Removals(api, installation)),
                 host=options.host,
                 port=options.port,
-                http=_Connection,
+                http=Connection,
                 ssl_context_factory=lambda *_: certificate.context,
                 timeout_keep_alive=_KEEP_ALIVE_SECONDS,
                 timeout_lame_duck=options.drain_seconds,
                 timeout_graceful_shutdown=10,
+                interface="asgi3",
                 lifespan="off",
                 ws="none",
                 log_config=None,

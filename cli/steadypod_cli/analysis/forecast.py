@@ -42,6 +42,8 @@ def rollout(profile: PodProfile) -> Outlook:
         return Outlook(Verdict.OUTAGE, "down until it is made again")
     if workload.recreate or profile.rolls_all_at_once or profile.source.member_services:
         return Outlook(Verdict.OUTAGE, "down until a new pod is ready")
+    if profile.source.is_served_by_revision:
+        return Outlook(Verdict.UNKNOWN, "a Service selects one revision")
     if profile.leaves_a_node_unserved:
         return Outlook(Verdict.OUTAGE, "each node is down in its turn")
     if dig(profile.source.obj, "spec", "strategy", "blueGreen") and profile.readiness_probe:

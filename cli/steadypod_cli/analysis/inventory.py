@@ -12,7 +12,6 @@ from steadypod.kube.selectors import requirements_of, selects
 from steadypod.kube.volumes import is_shared
 from steadypod.model.context import Context
 from steadypod.model.workloads import API_VERSIONS, Workload, selector_of
-from steadypod.rules.handover.record import HASH_LABEL
 from steadypod.settings.config import Config
 from steadypod.settings.levels import settings_of
 from steadypod_cli.analysis.templates import pod_of
@@ -23,6 +22,7 @@ _TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
     "Pod": (),
 }
+_REVISION_LABELS = ("pod-template-hash", "rollouts-pod-template-hash")
 _MEMBER_LABEL = "statefulset.kubernetes.io/pod-name"
 _ENABLED = (f"{marks.PREFIX}enabled", "true")
 _FOR_REAL = (f"{marks.PREFIX}dry-run", "false")
@@ -43,8 +43,6 @@ class PodSource:
     """The context as it would be with the workload opted in."""
     neighbours: list[Json] = field(default_factory=list)
     """The Services and budgets that select its pods, and the Ingresses and Routes that lead to those."""
-    policies: list[Json] = field(default_factory=list)
-    """The NetworkPolicies that could tell a released pod from its siblings."""
     shared_budgets: set[str] = field(default_factory=set)
     """The names of those of its budgets that count another workload's pods too."""
     member_services: list[Json] = field(default_factory=list)
@@ -68,6 +66,11 @@ class PodSource:
 
     def near(self, kind: str) -> list[Json]:
         return [each for each in self.neighbours if each["kind"] == kind]
+
+    @property
+    def is_served_by_revision(self) -> bool:
+        """Whether a Service selects one revision, and no controller moves it on to the next."""
+        return any(_REVISION_LABELS[0] in each["spec"]["selector"] for each in self.near("Service"))
 
     def locate_in_template(self, *steps: str | int) -> Location | None:
         path: Steps = _TEMPLATE_PATHS[self.template_holder["kind"]]
@@ -151,11 +154,8 @@ def _introduce(sources: list[PodSource], objects: list[Json]) -> None:
         member = dig(obj, "spec", "selector", _MEMBER_LABEL) if obj["kind"] == "Service" else None
         if member and (owner := sets.get(Key("StatefulSet", namespace, member.rpartition("-")[0]))):
             owner.member_services.append(obj)
-        if obj["kind"] == "NetworkPolicy" and HASH_LABEL in str(obj["spec"]):
-            for source in by_label[namespace,]:
-                source.policies.append(obj)
-        elif obj["kind"] in ("Service", "PodDisruptionBudget") and _has_selector(obj):
-            selector = selector_of(obj)
+        if obj["kind"] in ("Service", "PodDisruptionBudget") and _has_selector(obj):
+            selector = _across_revisions(obj)
             pools = [
                 [by_label[namespace, each["key"], value] for value in set(each.get("values") or ())]
                 for each in requirements_of(selector)
@@ -171,6 +171,13 @@ def _introduce(sources: list[PodSource], objects: list[Json]) -> None:
     for source in sources:
         source.has_quota = source.key.namespace in with_quota
         source.neighbours = _without_namesakes(source)
+
+
+def _across_revisions(obj: Json) -> Json:
+    """Its selector without the labels that a controller adds, and that no template shows."""
+    selector = selector_of(obj)
+    lasting = {k: v for k, v in (selector.get("matchLabels") or {}).items() if k not in _REVISION_LABELS}
+    return selector | {"matchLabels": lasting} if lasting else selector
 
 
 def _template_reference(obj: Json) -> Json | None:

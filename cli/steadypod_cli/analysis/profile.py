@@ -12,8 +12,8 @@ from steadypod.rules.admission.containers import MESH_PROXIES, find_app, for_use
 from steadypod.rules.admission.draft import Skip
 from steadypod.rules.admission.drain_delay import GRACE
 from steadypod.rules.admission.hooks import sleep_seconds
-from steadypod.rules.guarded_stop.start import missing_seconds
-from steadypod.rules.handover.eviction import budget_trouble, forbids_every_eviction
+from steadypod.rules.admission.shortfall import missing_seconds
+from steadypod.rules.handover.budgets import budget_trouble, forbids_every_eviction
 from steadypod_cli.analysis import balancers
 from steadypod_cli.analysis.inventory import PodSource
 from steadypod_cli.analysis.rehearsal import Rehearsal
@@ -176,10 +176,25 @@ class PodProfile:
             return budget, trouble
         if forbids_every_eviction(budget):
             return budget, "it allows no pod to be unavailable"
-        least = dig(budget, "spec", "minAvailable")
-        ours = name_of(budget) not in self.source.shared_budgets
-        if least and ours and scaled(least, self.replicas) >= self.replicas and not self.surges:
-            return budget, f"minAvailable is {least} and replicas is {self.replicas}"
+        if self.full_budget and not self.surges:
+            return budget, f"minAvailable is {budget['spec']['minAvailable']} and replicas is {self.replicas}"
+        return None
+
+    @cached_property
+    def full_budget(self) -> Json | None:
+        """A budget that needs every replica."""
+        for budget in self.source.near("PodDisruptionBudget") if self.source.context.workload else ():
+            least, ours = (
+                dig(budget, "spec", "minAvailable"),
+                name_of(budget) not in self.source.shared_budgets,
+            )
+            if (
+                least
+                and ours
+                and self.kind != "DaemonSet"
+                and 0 < self.replicas <= scaled(least, self.replicas)
+            ):
+                return budget
         return None
 
     def locate(self, container: Json, *steps: str) -> Location | None:

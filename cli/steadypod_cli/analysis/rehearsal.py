@@ -11,11 +11,9 @@ from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.failover import stranded_pods
 from steadypod.rules.handover import eviction
-from steadypod.rules.handover.record import HASH_LABEL
 from steadypod_cli.analysis.inventory import PodSource
 
 _NOW = 0.0
-_HASH = {HASH_LABEL: "imagined"}
 _HERE, _THERE = Node("here", ready=True), Node("there", ready=True)
 
 
@@ -31,8 +29,8 @@ class Rehearsal:
             workload = replace(workload, key=key, uid="workload", replicas=size)
             revision = {
                 "kind": "ReplicaSet",
-                "metadata": {"uid": "revision", "labels": _HASH, "ownerReferences": _owned_by("workload")},
-                "spec": {"replicas": size, "selector": {"matchLabels": _HASH}},
+                "metadata": {"uid": "revision", "ownerReferences": _owned_by("workload")},
+                "spec": {"replicas": size},
             }
             self._snapshot = Snapshot(
                 obj=source.obj | {"metadata": source.obj["metadata"] | {"uid": "workload"}, "status": {}},
@@ -41,11 +39,7 @@ class Rehearsal:
                 candidate_revisions=[revision],
                 candidate_pods=[_running(pod, node) for node in (_HERE, _THERE)[:size]],
                 nodes={_HERE.name: _HERE, _THERE.name: _THERE},
-                loaded_neighbours=[
-                    *source.near("Service"),
-                    *source.near("PodDisruptionBudget"),
-                    *source.policies,
-                ],
+                loaded_neighbours=[*source.near("Service"), *source.near("PodDisruptionBudget")],
             )
 
     def eviction_not_held_because(self) -> Why | None:
@@ -81,7 +75,7 @@ def _running(pod: Json, node: Node) -> Json:
         "metadata": {
             "name": node.name,
             "uid": node.name,
-            "labels": labels | _HASH,
+            "labels": labels,
             "annotations": annotations,
             "ownerReferences": _owned_by("revision"),
         },

@@ -353,12 +353,6 @@ class Outbound(TypedDict, total=False):
     to: Items[Peer]
 
 
-class NetworkPolicySpec(TypedDict, total=False):
-    podSelector: Selector
-    ingress: Items[Inbound]
-    egress: Items[Outbound]
-
-
 SPECS: dict[tuple[str, str], type] = {
     **{(version.rpartition("/")[0], kind): WorkloadSpec for kind, version in API_VERSIONS.items()},
     ("", "ReplicationController"): ControllerSpec,
@@ -375,7 +369,6 @@ SPECS: dict[tuple[str, str], type] = {
     ("autoscaling", "HorizontalPodAutoscaler"): AutoscalerSpec,
     ("route.openshift.io", "Route"): RouteSpec,
     ("networking.k8s.io", "Ingress"): IngressSpec,
-    ("networking.k8s.io", "NetworkPolicy"): NetworkPolicySpec,
 }
 GROUPS = {kind: group for group, kind in SPECS}
 

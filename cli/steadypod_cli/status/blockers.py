@@ -16,7 +16,8 @@ from steadypod.kube.pods import (
 from steadypod.model.decisions import capitalised
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
-from steadypod.rules.handover.eviction import budget_trouble
+from steadypod.rules.handover.budgets import budget_trouble
+from steadypod.rules.handover.replacement import creation_failure
 from steadypod_cli.terminal import Line, duration
 
 _LONGEST_MESSAGE = 300
@@ -57,8 +58,7 @@ def _of_workload(snapshot: Snapshot) -> Iterator[Line]:
             yield Line("The Deployment is paused. To resume it, run:", resume)
         else:
             yield Line(f"The {kind} is paused.")
-    failure = condition_of(obj, "ReplicaFailure")
-    if failure.get("status") == "True":
+    if failure := creation_failure(snapshot):
         yield Line(f"New pods cannot be created: {_said(failure)}.")
     if condition_of(obj, "Progressing").get("reason") == "ProgressDeadlineExceeded":
         yield Line("The rollout has passed its progress deadline.")

@@ -10,8 +10,9 @@ from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.model.stops import stop_of
 from steadypod.rules.admission import admit
+from steadypod.rules.admission.shortfall import missing_seconds
 from steadypod.rules.coverage import running_pods
-from steadypod.rules.guarded_stop.start import RULE, missing_seconds
+from steadypod.rules.guarded_stop.start import RULE
 from steadypod.rules.handover import record
 from steadypod.rules.handover.crashloops import is_crash_looping
 from steadypod.rules.handover.replacement import LONGEST_HOLD_SECONDS
@@ -22,7 +23,7 @@ from steadypod_cli.analysis.inventory import PodSource
 from steadypod_cli.analysis.rehearsal import Rehearsal
 from steadypod_cli.analysis.templates import patched
 from steadypod_cli.cluster import Cluster
-from steadypod_cli.status import blockers
+from steadypod_cli.status import blockers, spread
 from steadypod_cli.terminal import Line
 
 # What the other sections say better.
@@ -85,7 +86,7 @@ class Summary:
 
 
 def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: float) -> Summary:
-    snapshot = replace(snapshot, loaded_neighbours=[*source.neighbours, *source.policies])
+    snapshot = replace(snapshot, loaded_neighbours=source.neighbours)
     resolved, settings = snapshot.context.resolved, snapshot.settings
     lacking = running_pods.missing_protections(snapshot)
     protections, skipped = _protections(source) if source.context.settings.enabled else ([], [])
@@ -121,7 +122,7 @@ def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: floa
             if (handover := record.read(pod)) and handover.under_way
         ],
         blockers=blockers.of_rollout(snapshot, now) + blockers.of_drain(snapshot, surges=surges),
-        notes=_notes(snapshot, now),
+        notes=[*_notes(snapshot, now), *spread.uneven(snapshot, cluster.nodes)],
     )
 
 

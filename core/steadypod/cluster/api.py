@@ -26,13 +26,12 @@ _PAGE = 500
 _API_VERSIONS = API_VERSIONS | {
     "Lease": "coordination.k8s.io/v1",
     "PodDisruptionBudget": "policy/v1",
-    "NetworkPolicy": "networking.k8s.io/v1",
     "Ingress": "networking.k8s.io/v1",
     "Route": "route.openshift.io/v1",
     "MutatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
     "ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
 }
-_IRREGULAR_PLURALS = {"NetworkPolicy": "networkpolicies", "Ingress": "ingresses"}
+_IRREGULAR_PLURALS = {"Ingress": "ingresses"}
 
 Observer = Callable[[Json, str | None], None]
 """Takes an object and its watch event's type, which is None if it was listed."""

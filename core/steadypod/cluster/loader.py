@@ -18,7 +18,7 @@ from steadypod.rules.handover.crashloops import is_crash_looping
 from steadypod.rules.handover.record import is_marked, is_released
 from steadypod.settings.config import Config
 
-NEIGHBOUR_KINDS = ("Service", "PodDisruptionBudget", "NetworkPolicy")
+NEIGHBOUR_KINDS = ("Service", "PodDisruptionBudget")
 # One sibling that can stand in settles a review, so a large workload need not be read whole.
 _SIBLINGS = 30
 # A cluster keeps up to 12,500 dead pods, which would not fit in memory. They go a batch at a time.
@@ -71,9 +71,9 @@ class Loader:
         known = set(map(uid_of, snapshot.candidate_pods))
         return list({uid_of(pod): pod for pods in lists for pod in pods if uid_of(pod) not in known}.values())
 
-    async def pods_on(self, node: str) -> list[Json]:
+    async def pods_on(self, node: str, labels: str = "") -> list[Json]:
         """Only to learn whom a node hosts. A fresh read can make etcd scan every pod of the cluster."""
-        return await self.api.list("Pod", fields=f"spec.nodeName={node}", cached=True)
+        return await self.api.list("Pod", labels=labels, fields=f"spec.nodeName={node}", cached=True)
 
     async def _revisions(self, obj: Json, key: Key) -> list[Json]:
         kind = REVISION_KINDS.get(key.kind)

@@ -49,7 +49,10 @@ def owners_of(obj: Json) -> list[Json]:
 
 
 def controller_of(obj: Json) -> Json | None:
-    return next((owner for owner in owners_of(obj) if owner.get("controller")), None)
+    for owner in owners_of(obj):
+        if owner.get("controller"):
+            return owner
+    return None
 
 
 def controller_uid(obj: Json) -> str | None:

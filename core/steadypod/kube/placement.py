@@ -1,6 +1,6 @@
 """Where a pod may be scheduled, as far as its own spec says."""
 
-from steadypod.kube.objects import Json, condition_of, dig, labels_of
+from steadypod.kube.objects import Json, condition_of, dig, labels_of, name_of
 from steadypod.kube.pods import tolerates
 from steadypod.kube.selectors import selects
 
@@ -38,6 +38,17 @@ def tolerates_taint(pod: Json, taint: Json) -> bool:
         tolerates(each, taint["key"], taint["effect"])
         and (each.get("operator") == "Exists" or each.get("value") == taint.get("value"))
         for each in pod["spec"].get("tolerations") or ()
+    )
+
+
+def fits(pod: Json, node: Json) -> bool:
+    """Whether the node takes new pods, and this pod's selector, affinity and tolerations allow it."""
+    labels, terms = labels_of(node) | {"metadata.name": name_of(node)}, _node_terms(pod)
+    barriers = (each for each in dig(node, "spec", "taints") or () if each["effect"] != "PreferNoSchedule")
+    return (
+        selects({"matchLabels": pod["spec"].get("nodeSelector")}, labels)
+        and (not terms or any(selects({"matchExpressions": _requirements(each)}, labels) for each in terms))
+        and all(tolerates_taint(pod, each) for each in barriers)
     )
 
 

@@ -37,9 +37,10 @@ def untouchable_because(pod: Json) -> str | None:
 def do_not_disrupt(pod: Json) -> str | None:
     """The annotation by which the pod's owner has asked autoscalers to leave it where it is."""
     annotations = annotations_of(pod)
-    return next(
-        (key for key, value in _DO_NOT_DISRUPT.items() if annotations.get(key, "").lower() == value), None
-    )
+    for key, value in _DO_NOT_DISRUPT.items():
+        if key in annotations and annotations[key].lower() == value:
+            return key
+    return None
 
 
 def node_name(pod: Json) -> str:

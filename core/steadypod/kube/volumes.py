@@ -15,6 +15,8 @@ _HARMLESS = frozenset(
 def single_writer(pod: Json, shared_claims: Container[str]) -> str | None:
     """Names the first such volume of the pod, in a clause."""
     for volume in pod["spec"].get("volumes") or ():
+        if not _HARMLESS.isdisjoint(volume) and len(volume) <= 2:  # Its name, and one source.
+            continue
         if claim := dig(volume, "persistentVolumeClaim", "claimName"):
             if claim not in shared_claims:
                 return f"its claim {quoted(claim)} is not known to take several writers"

@@ -1,7 +1,7 @@
 """What is known about a pod beyond its own spec, and from that whether a second copy of it is safe."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from steadypod import marks
 from steadypod.kube.objects import Json
@@ -14,13 +14,17 @@ from steadypod.settings.levels import Annotations, Level, Resolved, settings_of
 from steadypod.settings.schema import Settings
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Context:
     resolved: Resolved
     workload: Workload | None = None
     """None for a bare pod, or one whose owner is of an unknown kind."""
     shared_claims: frozenset[str] = frozenset()
     """The claims known to take several users at once."""
+    settings: Settings = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.settings = self.resolved.settings
 
     @classmethod
     def of(
@@ -38,10 +42,6 @@ class Context:
 
     def sharing(self, claims: Iterable[str]) -> "Context":
         return Context(self.resolved, self.workload, frozenset(claims))
-
-    @property
-    def settings(self) -> Settings:
-        return self.resolved.settings
 
     def exclusive_because(self, pod: Json) -> str | None:
         """Why a second copy of the pod might do harm; None if the pod is replaceable."""

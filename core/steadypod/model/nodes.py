@@ -9,9 +9,8 @@ from steadypod.model.workloads import NODE_FAILURE_TAINTS
 KUBELET_PORT = 10250
 
 # Autoscalers taint the nodes they are about to empty, rather than cordon them.
-_DRAIN_TAINTS = frozenset(
-    {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
-)
+_CLUSTER_AUTOSCALER_TAINT = "ToBeDeletedByClusterAutoscaler"
+_DRAIN_TAINTS = frozenset({_CLUSTER_AUTOSCALER_TAINT, "karpenter.sh/disrupted", "karpenter.sh/disruption"})
 _POWERED_OFF_TAINTS = frozenset(
     {"node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown"}
 )
@@ -26,6 +25,8 @@ _SPOT_LABELS = {
     "node-role.kubernetes.io/spot-worker": "true",
     "machine.openshift.io/interruptible-instance": "",
 }
+_AWS_NOTICE_SECONDS = 120
+_SHORTEST_NOTICE_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,10 @@ class Node:
     uid: str = ""
     ready: bool = False
     draining: bool = False
-    spot: bool = False
+    drain_times_out: bool = False
+    """Cluster Autoscaler calls a node drain off when one eviction has been refused for two minutes."""
+    notice_seconds: int | None = None
+    """For a spot node: how long before taking it away its provider says so."""
     powered_off: bool = False
     """Whether a person or the cloud provider has confirmed that the machine is off."""
     kubelet: tuple[str, int] | None = None
@@ -67,7 +71,6 @@ class Node:
     @classmethod
     def of(cls, obj: Json) -> "Node":
         taints = {taint["key"]: taint.get("value") or "" for taint in taints_of(obj)}
-        labels = labels_of(obj)
         addresses = dig(obj, "status", "addresses") or ()
         address = next((each["address"] for each in addresses if each["type"] == "InternalIP"), None)
         port = dig(obj, "status", "daemonEndpoints", "kubeletEndpoint", "Port") or KUBELET_PORT
@@ -85,7 +88,8 @@ class Node:
             shunned=bool(failures),
             failed_at=min(evicting, default=None),
             draining=bool(dig(obj, "spec", "unschedulable")) or not _DRAIN_TAINTS.isdisjoint(taints),
-            spot=any(key in labels and labels[key].lower() == value for key, value in _SPOT_LABELS.items()),
+            drain_times_out=_CLUSTER_AUTOSCALER_TAINT in taints,
+            notice_seconds=_notice_seconds(obj),
             powered_off=not _POWERED_OFF_TAINTS.isdisjoint(taints),
             kubelet=(address, port) if address else None,
             replace_from=None if ours is None else float(ours if ours.isdigit() else 0),
@@ -94,3 +98,13 @@ class Node:
 
 def taints_of(node: Json) -> list[Json]:
     return dig(node, "spec", "taints") or []
+
+
+def _notice_seconds(node: Json) -> int | None:
+    labels = labels_of(node)
+    if not any(key in labels and labels[key].lower() == value for key, value in _SPOT_LABELS.items()):
+        return None
+    on_aws = "eks.amazonaws.com/capacityType" in labels or (dig(node, "spec", "providerID") or "").startswith(
+        "aws:"
+    )
+    return _AWS_NOTICE_SECONDS if on_aws else _SHORTEST_NOTICE_SECONDS

@@ -45,6 +45,12 @@ class Reason(StrEnum):
         "A pod without a drain delay left its Services, and is deleted when the delay has passed",
     )
     EVICTION_HELD = "EvictionHeld", _NORMAL, "workload", "An eviction waits for a replacement"
+    EVICTION_DEFERRED = (
+        "EvictionDeferred",
+        _NORMAL,
+        "workload",
+        "An eviction outside a node drain was refused once, as another pod is leaving that node",
+    )
     EVICTION_NOT_HELD = (
         "EvictionNotHeld",
         _NORMAL,
@@ -82,7 +88,7 @@ class Reason(StrEnum):
         "HandoverAbandoned",
         _NORMAL,
         "pod",
-        "Someone took the pod out of its Deployment during a handover",
+        "Someone took the pod out of its workload during a handover",
     )
     CRASH_LOOP_NOT_MOVED = "CrashLoopNotMoved", _WARNING, "workload", "Why a crashing pod stays where it is"
     NODE_SILENT = "NodeSilent", _WARNING, "node", "The taint `steadypod.dev/silent` was set"

@@ -34,7 +34,7 @@ class Snapshot:
 
     @property
     def neighbours(self) -> list[Json]:
-        """The namespace's Services, budgets and NetworkPolicies."""
+        """The namespace's Services and budgets."""
         if self.loaded_neighbours is None:
             raise LookupError(f"the neighbours of {self.workload.key} were not loaded")
         return self.loaded_neighbours

@@ -34,7 +34,7 @@ def reconcile(snapshot: Snapshot, now: float) -> Plan:
     if is_terminating(snapshot.obj):
         # The garbage collector has it, unless another's finalizer keeps it waiting.
         if set(dig(snapshot.obj, "metadata", "finalizers") or ()) - _COLLECTOR_FINALIZERS:
-            machine.settle(snapshot, plan, "its Deployment is being deleted")
+            machine.settle(snapshot, plan, f"its {snapshot.workload.kind} is being deleted")
         return plan
 
     if settings.enabled:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
 from enum import StrEnum
 from functools import lru_cache
-from itertools import islice
 
 from pydantic import ValidationError
 
@@ -71,11 +70,11 @@ def settings_of(obj: Json) -> Annotations:
 def pick(annotations: Mapping[str, str]) -> Annotations:
     """Keep the settings and near misses of them, bounded in size so that they are safe to cache."""
     # Sorted, ours comes before OpenShift's name for the same thing.
-    known = sorted(key for key in annotations if key in _KEYS)
-    others = (key for key in annotations if key not in _KEYS and _resembles_a_setting(key))
-    # Judging a near miss is slow, and a tenant can write thousands.
-    misses = sorted(filter(_is_near_miss, islice(others, _MOST_ANNOTATIONS - len(known))))
-    return tuple((key[:LONGEST_VALUE], annotations[key][: LONGEST_VALUE + 1]) for key in known + misses)
+    keys = sorted(annotations.keys() & _KEYS.keys())
+    if others := [key for key in annotations if key not in _KEYS and _resembles_a_setting(key)]:
+        # Judging a near miss is slow, and a tenant can write thousands.
+        keys += sorted(filter(_is_near_miss, others[: _MOST_ANNOTATIONS - len(keys)]))
+    return tuple([(key[:LONGEST_VALUE], annotations[key][: LONGEST_VALUE + 1]) for key in keys])
 
 
 def _resembles_a_setting(key: str) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from steadypod.model.nodes import Node
 from steadypod.rules.handover.eviction import EvictionAnswer, review
 from tests.rules import builders as b
 from tests.rules.builders import CORDONED, NOW, budget, marked, pod, released, table, workload, world
@@ -14,11 +15,11 @@ SPENT = marked(pod(), "spent", age=100)
 FULL_BUDGET = {"of": workload(2), "neighbours": [budget(minAvailable=2, room=0)]}
 
 
-def evict(snapshot, now=NOW):
+def evict(snapshot, now=NOW, beside=()):
     """Review the first pod as the webhook does. Returns the verdict, and the pod as it is left."""
     first, *others = snapshot.candidate_pods
     for _ in range(2):
-        verdict = review(replace(snapshot, candidate_pods=[first, *others]), first, now)
+        verdict = review(replace(snapshot, candidate_pods=[first, *others]), first, now, beside)
         if verdict.decision and verdict.decision.writes:
             first = b.result_of(verdict.decision)
         if verdict.answer is not EvictionAnswer.STAMP_FIRST:
@@ -114,7 +115,10 @@ EXEMPT = {
     "exclusive, and nothing is at risk": (draining(pod(), SIBLING, of=workload(strategy=b.RECREATE)), None),
     "exclusive": (draining(pod(), of=workload(strategy=b.RECREATE)), "its strategy is Recreate"),
     "dry run": (draining(pod(), of=workload(dry_run=True)), "would be held"),
-    "spot node": (world(pod(), n1={"spot": True}), "spot node"),
+    "needs all of a spot notice": (
+        world(pod(spec={"terminationGracePeriodSeconds": 120}), n1={"notice_seconds": 120}),
+        "spot node",
+    ),
     "do not disrupt": (draining(pod(annotations={"karpenter.sh/do-not-disrupt": "True"})), "its owner set"),
     "not safe to evict": (
         draining(pod(annotations={"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"})),
@@ -217,3 +221,51 @@ AFTER_UNCORDON = {
 def test_only_a_new_attempt_gets_a_new_deadline(snapshot, outcome, seconds_left):
     verdict, after = evict(snapshot)
     assert (verdict.answer, b.stored(after)["deadline"] - NOW) == (outcome, seconds_left)
+
+
+@pytest.mark.parametrize(
+    ("labels", "provider", "sleep", "grace", "held_for"),
+    [
+        ({"eks.amazonaws.com/capacityType": "SPOT"}, "", 10, 40, 85),
+        ({"karpenter.sh/capacity-type": "spot"}, "aws:///a/i-1", 10, 70, 45),
+        ({"karpenter.sh/capacity-type": "spot"}, "aws:///a/i-1", 60, 90, 35),
+        ({"karpenter.sh/capacity-type": "spot"}, "azure:///vm", 10, 40, 10),
+        ({"cloud.google.com/gke-spot": "true"}, "", 5, 10, 15),
+        ({"kubernetes.azure.com/scalesetpriority": "spot"}, "", 10, 70, 0),
+        ({"karpenter.sh/capacity-type": "on-demand"}, "aws:///a/i-1", 10, 40, 90),
+    ],
+)
+def test_a_hold_on_a_spot_node_leaves_the_pod_time_to_stop(labels, provider, sleep, grace, held_for):
+    notice = Node.of({"metadata": {"labels": labels}, "spec": {"providerID": provider}}).notice_seconds
+    each, answers = pod(spec=b.sleeping(sleep) | {"terminationGracePeriodSeconds": grace}), []
+    for seconds in range(100):
+        verdict, each = evict(draining(each, n1=CORDONED | {"notice_seconds": notice}), NOW + seconds)
+        answers.append(verdict.answer)
+    assert answers.count(EvictionAnswer.HELD) == held_for
+
+
+def test_a_spot_notice_sets_no_limit_where_the_budget_would_refuse_anyway():
+    spot = {"n1": CORDONED | {"notice_seconds": 30}, "neighbours": [budget(minAvailable=1, room=0)]}
+    assert evict(draining(released(age=60), STARTING, **spot))[0].answer is EvictionAnswer.HELD
+
+
+LEAVING = released(pod("other"), draining=False)
+TURNS = {
+    "another pod is leaving the node": (world(pod()), LEAVING, "stamped"),
+    "and this one was refused in an earlier pass": (
+        world(marked(pod(), "stamped", age=13)),
+        LEAVING,
+        "stamped",
+    ),
+    "but this one is asked for again": (world(marked(pod(), "stamped", age=10)), LEAVING, "held"),
+    "but the node is being drained": (draining(pod()), LEAVING, "held"),
+    "but that began in an earlier pass": (world(pod()), released(pod("other"), age=30), "held"),
+    "but that is forged": (world(pod()), released(pod("other"), age=-9999), "held"),
+    "but for another cause": (world(pod()), released(pod("other"), cause="crash-loop"), "held"),
+}
+
+
+@pytest.mark.parametrize(("snapshot", "other", "stage"), **table(TURNS))
+def test_outside_a_drain_one_refusal_starts_one_handover_on_a_node(snapshot, other, stage):
+    verdict, after = evict(snapshot, beside=[other])
+    assert (verdict.answer, b.stored(after)["stage"]) == (EvictionAnswer.HELD, stage)

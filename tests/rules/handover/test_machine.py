@@ -74,7 +74,7 @@ def test_release_and_undo_keep_what_others_wrote():
     original["metadata"]["ownerReferences"].append(FOREIGN_OWNER)
 
     out = b.result_of(b.decisions(draining(marked(original, "held")))[0])
-    assert out["metadata"]["labels"] == {"app": "web", "team": "x", MARK: "released"}
+    assert out["metadata"]["labels"] == original["metadata"]["labels"] | {MARK: "released"}
     assert out["metadata"]["ownerReferences"] == [b.owner("Deployment", "web"), FOREIGN_OWNER]
 
     back = b.result_of(b.decisions(world(out, STARTING))[0])
@@ -214,6 +214,7 @@ def test_a_pod_goes_back_when_the_cause_has_passed(each, stage):
 
 NO_UNDO = {
     "still cordoned": draining(released()),
+    "Cluster Autoscaler has given up for now": world(released(outlasts_drain=True), STARTING),
     "evictor without a cordon may yet retry": world(released(draining=False, age=119)),
     "node is not Ready": world(released(), n1=b.NOT_READY),
     "node is still tainted": world(released(cause="silent-node"), n1={"replace_from": 0}),
@@ -236,30 +237,16 @@ def beside(neighbour):
     return world(pod(), neighbours=[neighbour])
 
 
-BY_HASH = {"matchLabels": {HASH: "v1"}}
-NOT_HASHED = {"matchExpressions": [{"key": HASH, "operator": "DoesNotExist"}]}
 OBSTACLES = {
     "Recreate": (world(pod(), of=workload(strategy=b.RECREATE)), "strategy is Recreate"),
     "no surge": (world(pod(), of=workload(strategy=b.max_surge(0))), "never runs an extra pod"),
     "StatefulSet": (world(pod(), of=workload(kind="StatefulSet")), "belongs to a StatefulSet"),
-    "Rollout": (world(pod(), of=workload(kind="Rollout")), "only the pods of Deployments"),
+    "bare ReplicaSet": (
+        world(b.owned_by(pod(), "ReplicaSet"), of=workload(kind="ReplicaSet")),
+        "no other owner",
+    ),
     "single-writer claim": (world(pod(spec=b.claim("data"))), '"data" is not known to take several writers'),
     "hostPath": (world(pod(spec={"volumes": [{"name": "v", "hostPath": {"path": "/"}}]})), "hostPath"),
-    "adopted ReplicaSet": (
-        world(pod(), revisions=[revision(selector={"matchLabels": {"app": "web"}})]),
-        "restart the Deployment",
-    ),
-    "Service": (beside(thing("Service", "s", selector={HASH: "v1"})), "Service s selects on"),
-    "budget": (beside(b.budget(labels={HASH: "v1"})), "PodDisruptionBudget pdb selects on"),
-    "policy": (beside(thing("NetworkPolicy", "p", podSelector=BY_HASH)), "NetworkPolicy p selects on"),
-    "policy's peer": (
-        beside(thing("NetworkPolicy", "p", podSelector={}, egress=[{"to": [{"podSelector": BY_HASH}]}])),
-        "NetworkPolicy p selects on",
-    ),
-    "policy that would begin to select it": (
-        beside(thing("NetworkPolicy", "p", podSelector=NOT_HASHED)),
-        "NetworkPolicy p selects on",
-    ),
 }
 
 
@@ -270,12 +257,11 @@ def test_an_obstacle_is_named(snapshot, reason):
 
 NO_OBSTACLES = {
     "shared claim": world(pod(spec=b.claim("data")), shared_claims=["data"]),
-    "ordinary Service": beside(thing("Service", "s", selector={"app": "web"})),
-    "Service without a selector": beside(thing("Service", "s")),
-    "Service of another revision": beside(thing("Service", "s", selector={HASH: "v2"})),
-    "policy for all": beside(
-        thing("NetworkPolicy", "p", podSelector={}, ingress=[{"from": [{"ipBlock": {}}]}])
-    ),
+    "a Service selects its revision": beside(thing("Service", "s", selector={HASH: "v1"})),
+    "a budget selects its revision": beside(b.budget(labels={HASH: "v1"})),
+    "adopted ReplicaSet": world(pod(), revisions=[revision(selector={"matchLabels": {"app": "web"}})]),
+    "Rollout": world(pod(), of=workload(kind="Rollout")),
+    "DeploymentConfig": world(pod(), of=workload(kind="DeploymentConfig")),
 }
 
 
@@ -288,6 +274,8 @@ PLAIN_OWNER = b.owner("Deployment", "web", controller=False)
 ABANDONED = {
     "released, so it must still go with its Deployment": (released(), [PLAIN_OWNER]),
     "released, record lost": (b.without_record(released()), [PLAIN_OWNER]),
+    "released by 0.1.0": (released(unlabelled=True), [PLAIN_OWNER]),
+    "released by 0.1.0, record lost": (b.without_record(released(unlabelled=True)), [PLAIN_OWNER]),
     "orphaned": (b.merged(released(), {"metadata": {"ownerReferences": []}}), []),
     "held": (HELD, pod()["metadata"]["ownerReferences"]),
 }
@@ -319,3 +307,57 @@ STRAYS = {
 @pytest.mark.parametrize(("each", "deployment", "expected"), **table(STRAYS))
 def test_a_marked_pod_that_no_deployment_will_move_on_is_a_stray(each, deployment, expected):
     assert machine.is_stray(each, deployment, b.NOW) is expected
+
+
+def test_a_pod_that_0_1_0_released_is_carried_to_either_end():
+    old = released(unlabelled=True)
+    assert b.outline(draining(old, NEW)) == EVICT
+    (back,) = b.decisions(world(old, STARTING))
+    assert b.without_record(b.result_of(back)) == pod(annotations={})
+
+
+BOTH = [revision(), revision("v2")]
+OTHER_REVISION = pod("other", "n2", hash_="v2")
+TIED = {
+    "a Service selects its revision": {"neighbours": [b.service(labels={HASH: "v1"})]},
+    "it belongs to a Rollout": {"of": workload(kind="Rollout")},
+}
+
+
+@pytest.mark.parametrize("tie", **table(TIED))
+def test_only_a_pod_of_its_own_revision_replaces_one_that_is_routed_to_by_revision(tie):
+    old = released(kind=tie.get("of", workload())["kind"])
+    assert b.outline(draining(old, OTHER_REVISION, revisions=BOTH, **tie)) == []
+    assert b.outline(draining(old, OTHER_REVISION, NEW, revisions=BOTH, **tie)) == EVICT
+    assert b.outline(draining(released(), OTHER_REVISION, revisions=BOTH)) == EVICT
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "expected_pods", "healthy", "ending"),
+    [
+        ("Rollout", {"maxUnavailable": 1}, 4, 3, DELETE),
+        ("DeploymentConfig", {"minAvailable": "60%"}, 4, 3, DELETE),
+        ("Rollout", {"maxUnavailable": 1}, 7, 4, EVICT),  # It is shared, and the other workload is short.
+        ("Rollout", {"minAvailable": 2}, 3, 2, EVICT),
+        ("Rollout", {"maxUnavailable": 0}, 4, 3, EVICT),
+        ("Deployment", {"maxUnavailable": 1}, 4, 3, EVICT),
+    ],
+)
+def test_a_full_budget_is_passed_only_where_the_release_was_counted_twice(
+    kind, spec, expected_pods, healthy, ending
+):
+    full = b.merged(
+        b.budget(room=0, **spec), {"status": {"expectedPods": expected_pods, "currentHealthy": healthy}}
+    )
+    snapshot = draining(
+        released(kind=kind), NEW, pod("c", "n3"), of=workload(2, kind=kind), neighbours=[full]
+    )
+    assert b.outline(snapshot) == ending
+
+
+def test_a_miscounted_budget_does_not_wedge_pods_that_wait_their_turns():
+    full = b.merged(b.budget(room=0, maxUnavailable=1), {"status": {"expectedPods": 4, "currentHealthy": 3}})
+    queue = released(kind="Rollout"), marked(pod("c"), "held", kind="Rollout")
+    options = {"of": workload(2, kind="Rollout"), "neighbours": [full]}
+    assert b.outline(draining(*queue, NEW, **options)) == DELETE
+    assert b.outline(draining(*queue, STARTING, **options)) == []

@@ -35,6 +35,12 @@ def test_version_1_is_written_and_read():
     assert read(VERSION_1) == MEANING
 
 
+def test_what_is_not_a_deployments_or_outlasts_its_drain_says_so():
+    text = VERSION_1.replace('"hash"', '"kind":"Rollout","hash"').replace("}", ',"outlasts_drain":true}')
+    assert read(text) == MEANING.model_copy(update={"kind": "Rollout", "outlasts_drain": True})
+    assert record.metadata(read(text))["annotations"] == {"steadypod.dev/handover": text}
+
+
 def test_the_stored_words_and_which_stages_carry_the_label():
     assert list(Cause) == ["eviction", "silent-node", "crash-loop"]
     labels = {stage: record.metadata(MEANING.at(stage))["labels"][b.MARK] for stage in Stage}
@@ -58,6 +64,7 @@ UNREADABLE = {
     "another version": VERSION_1.replace('"v":1', '"v":2'),
     "another pod's": VERSION_1.replace("a-uid", "b-uid"),
     "no deadline": VERSION_1.replace("1800000090.5", "Infinity"),
+    "an unknown kind": VERSION_1.replace('"v":1', '"v":1,"kind":"Secret"'),
     "hash is no label value": VERSION_1.replace("5d9c7b6f4", "a b"),
 }
 
@@ -78,4 +85,4 @@ DEPLOYMENTS = {
 
 @pytest.mark.parametrize(("each", "name"), **table(DEPLOYMENTS))
 def test_the_deployment_of_a_pod(each, name):
-    assert record.deployment_of(each) == name
+    assert record.workload_of(each) == (name and ("Deployment", "shop", name))

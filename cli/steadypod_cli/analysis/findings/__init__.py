@@ -20,6 +20,7 @@ RULES: dict[str, Callable[[PodProfile], Iterable[Finding]]] = {
         annotations.bad_annotation,
         annotations.ineffective_annotation,
         availability.budget_blocks_drain,
+        availability.budget_pins_node,
         availability.recreate_downtime,
         availability.rolling_downtime,
         stopping.sleep_uses_up_grace,

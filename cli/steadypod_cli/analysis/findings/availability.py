@@ -22,9 +22,22 @@ def budget_blocks_drain(profile: PodProfile) -> Iterator[Finding]:
     if len(profile.source.near("PodDisruptionBudget")) > 1:
         fix = "Keep one of the budgets, or narrow their selectors."
     elif not profile.with_steadypod and not profile.admitted().blocking_budget:
-        fix = f"{annotate(profile)}, which starts the replacement first, or add a replica."
+        fix += f" {annotate(profile)}, which starts the replacement first."
     message = f"Budget {name_of(budget)} blocks every node drain, and so every cluster upgrade: {why}."
     yield Finding(Severity.ERROR, message, fix, locate(budget, "spec", field))
+
+
+def budget_pins_node(profile: PodProfile) -> Iterator[Finding]:
+    """A PodDisruptionBudget with no room keeps autoscalers from ever choosing the node."""
+    if profile.blocking_budget or not (budget := profile.full_budget):
+        return
+    yield Finding(
+        Severity.WARNING,
+        f"Budget {name_of(budget)} has no room until a replacement is ready. A node drain ends, but "
+        "Karpenter and Cluster Autoscaler read budgets first, and never choose its node.",
+        "Replace its minAvailable with maxUnavailable: 1. steadypod still starts the replacement first.",
+        locate(budget, "spec", "minAvailable"),
+    )
 
 
 def recreate_downtime(profile: PodProfile) -> Iterator[Finding]:

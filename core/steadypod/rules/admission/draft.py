@@ -70,16 +70,17 @@ class Draft:
         self.pod = pod
         self.spec = Field("", "/spec", pod["spec"], pod["spec"])
         self.containers = self.items("containers", "name")
-        self.sidecars = [
-            each
-            for each in self.items("initContainers", "name")
-            if each.holder.get("restartPolicy") == "Always"
-        ]
         self.changes: dict[str, Change] = {}
         self.skips: list[Skip] = []
         self._record = record.read(pod)
-        self.is_second_call = bool(self._record) and not is_last_word
+        self.has_record = bool(self._record)
+        self.is_second_call = self.has_record and not is_last_word
         """Another webhook may then change the pod after this pass, with no further call to us."""
+
+    @property
+    def sidecars(self) -> list[Field]:
+        starters = self.items("initContainers", "name")
+        return [each for each in starters if each.holder.get("restartPolicy") == "Always"]
 
     def items(self, list_name: str, named_by: str) -> list[Field]:
         return [
@@ -97,7 +98,7 @@ class Draft:
             self.changes.pop(field.name, None)
             return
         if before is None:
-            earlier = self.earlier(field)
+            earlier = self.earlier(field) if self.has_record else None
             before = earlier.before if earlier else field.value
         self.changes[field.name] = Change(rule, field, before, value, reason)
 

@@ -1,6 +1,6 @@
 """Keep a stopping pod serving until traffic has moved away, without taking time from its shutdown."""
 
-from steadypod.kube.objects import Json, quoted
+from steadypod.kube.objects import Json, dig, quoted
 from steadypod.model.context import Context
 from steadypod.rules.admission.draft import Draft, Field
 from steadypod.rules.admission.hooks import sleep_seconds
@@ -27,8 +27,10 @@ def wanted_seconds(pod: Json, context: Context) -> int:
         return context.settings.drain_seconds
     if _useless_because(pod, context):
         return 0
-    gates = pod["spec"].get("readinessGates") or ()
-    behind_balancer = any(gate.get("conditionType", "").startswith(_LOAD_BALANCER_GATES) for gate in gates)
+    gates = pod["spec"].get("readinessGates")
+    behind_balancer = gates and any(
+        gate.get("conditionType", "").startswith(_LOAD_BALANCER_GATES) for gate in gates
+    )
     return LOAD_BALANCER_SECONDS if behind_balancer else DEFAULT_SECONDS
 
 
@@ -55,8 +57,8 @@ def apply(draft: Draft, context: Context) -> None:
         hook = container.at("lifecycle", "preStop")
         is_ours = not hook.value or _is_ours(draft, hook)
         (ours if is_ours else theirs).append((container, hook, sleep_seconds(hook.value)))
-    paid = max((slept for _, _, slept in ours), default=0)
-    if _is_capped(draft, [hook for _, hook, _ in ours], paid):
+    paid = max([slept for _, _, slept in ours] or [0])
+    if draft.has_record and _is_capped(draft, [hook for _, hook, _ in ours], paid):
         _fit(draft, context, ours, paid)
         return
 
@@ -77,7 +79,7 @@ def apply(draft: Draft, context: Context) -> None:
 
     own_grace = _own_grace(draft, pod_grace, paid)
     # A sibling's sleep ends with the grace period, however long it claims to be.
-    seconds = max(wanted, paid, *(min(slept, own_grace) for _, _, slept in theirs))
+    seconds = max(wanted, paid, *[min(slept, own_grace) for _, _, slept in theirs])
     if draft.is_second_call and (paid or all(draft.is_injected(each) for each, _, _ in ours)):
         # This is our second call, so there is no third. A webhook that caps the grace period may have one.
         seconds = paid or min(seconds, own_grace)
@@ -87,7 +89,8 @@ def apply(draft: Draft, context: Context) -> None:
             continue
         draft.set(RULE, hook, _sleep(seconds), reason)
         for probe in KILLING_PROBES:
-            if (probe_grace := container.at(probe, GRACE)).value:
+            if dig(container.holder, probe, GRACE):
+                probe_grace = container.at(probe, GRACE)
                 _raise(draft, probe_grace, _own_grace(draft, probe_grace, slept), seconds)
     _raise(draft, pod_grace, own_grace, seconds)
 

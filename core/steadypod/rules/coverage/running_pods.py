@@ -9,9 +9,8 @@ from steadypod.model.context import Context
 from steadypod.model.decisions import Patch, Plan, Why, decide
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.admission import admit, drain_delay, tolerations
+from steadypod.rules.admission import admit, drain_delay, shortfall, tolerations
 from steadypod.rules.admission.draft import Change, Draft
-from steadypod.rules.guarded_stop import start
 
 RULE = "coverage"
 _BATCH = 25
@@ -57,7 +56,9 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
             continue
         cause = "they are older than the settings, or were created while the webhook was down"
         summary = f"Protections ({names}) are missing from {some_names(pods)}"
-        if drain_delay.RULE in missing and (unguarded := start.cannot_because(pods[0], snapshot.context)):
+        if drain_delay.RULE in missing and (
+            unguarded := shortfall.needs_sleep_because(pods[0], snapshot.context)
+        ):
             cause += f", and {unguarded}"
         why = Why(cause, *_restart_advice(snapshot))
         plan.add(snapshot.decide(RULE, Reason.PODS_UNPROTECTED, summary, why=why, topic=names))
@@ -83,7 +84,7 @@ def restore(snapshot: Snapshot, plan: Plan) -> None:
 
 def _for_new_pods(pod: Json, context: Context, changes: list[Change]) -> list[Change]:
     """Tolerations change in place, and a guarded stop stands in for the sleep."""
-    guarded = not (context.settings.dry_run or start.cannot_because(pod, context))
+    guarded = not (context.settings.dry_run or shortfall.needs_sleep_because(pod, context))
     covered = (tolerations.RULE, drain_delay.RULE) if guarded else (tolerations.RULE,)
     return [change for change in changes if change.rule not in covered]
 
@@ -95,7 +96,7 @@ def _mark_guarded(snapshot: Snapshot, plan: Plan) -> None:
         for pod in snapshot.live_pods
         if marks.GUARDED not in annotations_of(pod)
         and all(dig(each, "lifecycle", "preStop", "sleep") for each in pod["spec"]["containers"])
-        and start.missing_seconds(pod, snapshot.context)
+        and shortfall.missing_seconds(pod, snapshot.context)
     ][:_BATCH]
     if patches:
         summary = f"Marking {some_names([each.obj for each in patches])}, whose sleep is too short"

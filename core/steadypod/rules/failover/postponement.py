@@ -32,7 +32,7 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
                 DEFAULT_SECONDS + 1,
                 max(math.ceil(KUBERNETES_SECONDS - elapsed), DEFAULT_SECONDS + 1),
             )
-        elif by_default and record.is_released(pod) and not replacement.is_at_full_strength(snapshot, now):
+        elif by_default and record.is_released(pod) and not replacement.is_replaced(snapshot, pod, now):
             due, wanted = DEFAULT_SECONDS - _MARGIN_SECONDS, None
         else:
             continue

@@ -13,7 +13,7 @@ from steadypod.rules.handover import moves
 _CALLERS_TURN_SECONDS = 3
 
 
-def next_step(pod: Json, stop: Stop, replica_set: Json | None, now: float, *, paused: bool) -> Plan:
+def next_step(pod: Json, stop: Stop, revision: Json | None, now: float, *, paused: bool) -> Plan:
     """The operator's part. It needs no settings: whoever asked for the deletion was told that it is made."""
     plan, left = Plan(), stop.seconds_left(now) + (_CALLERS_TURN_SECONDS if stop.awaited else 0)
     if left <= 0 or paused or is_dead(pod):
@@ -22,9 +22,9 @@ def next_step(pod: Json, stop: Stop, replica_set: Json | None, now: float, *, pa
         return plan
     plan.look_again(left)
     # To its ReplicaSet it should look as a terminating pod does, or the rollout would wait for it.
-    if replica_set and (deployment := parent_of(replica_set)) and deployment["kind"] == "Deployment":
-        summary = f"Releasing pod {name_of(pod)} from its ReplicaSet until it is deleted"
-        plan.add(decide(RULE, Reason.STOPPING_POD_RELEASED, summary, None, moves.give_to(pod, deployment)))
+    if revision and (workload := parent_of(revision)):
+        summary = f"Releasing pod {name_of(pod)} from its {revision['kind']} until it is deleted"
+        plan.add(decide(RULE, Reason.STOPPING_POD_RELEASED, summary, None, moves.give_to(pod, workload)))
     return plan
 
 

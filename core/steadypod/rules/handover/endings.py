@@ -8,7 +8,6 @@ from steadypod.kube.objects import (
     created_at,
     dig,
     is_terminating,
-    labels_of,
     name_of,
     uid_of,
 )
@@ -16,8 +15,8 @@ from steadypod.kube.pods import is_dead, is_live, is_ready, is_serving, ready_si
 from steadypod.model.decisions import Decision, Delete, Evict, Plan, Why, Write, decide
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.handover import moves, record, replacement
-from steadypod.rules.handover.record import HASH_LABEL, LAST_RETRY_SECONDS, Cause, Handover, Stage
+from steadypod.rules.handover import budgets, moves, record, replacement
+from steadypod.rules.handover.record import LAST_RETRY_SECONDS, Cause, Handover, Stage
 
 RULE = "handover"
 _RECOVERED_SECONDS = 60
@@ -45,12 +44,12 @@ def after_release(snapshot: Snapshot, pod: Json, now: float, plan: Plan) -> None
     elif workload.recreate:
         remove(Delete(pod), "the strategy is now Recreate")
     elif workload.replicas == 0:
-        remove(Delete(pod), "the Deployment is scaled to zero")
+        remove(Delete(pod), f"the {workload.kind} is scaled to zero")
     elif cause is Cause.CRASH_LOOP and overdue and not is_ready(pod):
         remove(Delete(pod), "it still crashes")
-    elif cause is not Cause.SILENT_NODE and not overdue and replacement.is_at_full_strength(snapshot, now):
-        remove(Evict(pod), "the Deployment is at full strength without it")
-    elif not _wanted(replica_set_of(snapshot, pod)):
+    elif cause is not Cause.SILENT_NODE and not overdue and (write := _removal(snapshot, pod, now)):
+        remove(write, f"the {workload.kind} is at full strength without it")
+    elif not _wanted(replacement.revision_of(snapshot, pod)):
         hand_back("a rollout has retired its revision")
     elif not node.healthy:
         pass  # Kubernetes evicts it when its toleration ends, unless the node returns first.
@@ -82,17 +81,19 @@ def cause_has_passed(snapshot: Snapshot, pod: Json, handover: Handover, now: flo
         case Cause.CRASH_LOOP:
             return is_ready(pod) and now >= ready_since(pod) + _RECOVERED_SECONDS
         case _:
-            return handover.draining and not node.draining
+            return handover.draining and not (node.draining or handover.outlasts_drain)
 
 
 def return_if_stopping(snapshot: Snapshot, pod: Json) -> Decision | None:
     """It may run on for long, as on a node that is cut off. Recreate waits only for a ReplicaSet's pods."""
     if not (
-        is_terminating(pod) and record.is_released(pod) and (replica_set := replica_set_of(snapshot, pod))
+        is_terminating(pod)
+        and record.is_released(pod)
+        and (revision := replacement.revision_of(snapshot, pod))
     ):
         return None
-    summary = f"Handing stopping pod {name_of(pod)} back to its ReplicaSet"
-    return decide(RULE, Reason.STOPPING_POD_RETURNED, summary, None, moves.hand_back(pod, replica_set, None))
+    summary = f"Handing stopping pod {name_of(pod)} back to its {revision['kind']}"
+    return decide(RULE, Reason.STOPPING_POD_RETURNED, summary, None, moves.hand_back(pod, revision, None))
 
 
 def unmark(reason: Reason, pod: Json, handover: Handover | None) -> Decision:
@@ -100,41 +101,43 @@ def unmark(reason: Reason, pod: Json, handover: Handover | None) -> Decision:
     return decide(RULE, reason, summary, None, moves.mark(pod, handover))
 
 
-def replica_set_of(snapshot: Snapshot, pod: Json) -> Json | None:
-    revisions = (each for each in snapshot.revisions if not is_terminating(each))
-    wanted = record.revision_hash(pod)
-    return next((each for each in revisions if wanted and labels_of(each).get(HASH_LABEL) == wanted), None)
+def _removal(snapshot: Snapshot, pod: Json, now: float) -> Write | None:
+    if not budgets.is_full_by_miscount(snapshot, pod):
+        return Evict(pod) if replacement.is_replaced(snapshot, pod, now) else None
+    # Such a budget lets no pod go, so there is no race to lose. Nor will the evictor's retry end this
+    # handover, as it does when the pod's siblings are waiting their turns.
+    serving = sum(is_serving(each) and not record.is_released(each) for each in snapshot.pods)
+    can_go = serving >= snapshot.workload.replicas and replacement.stand_ins(snapshot, pod, now)
+    return Delete(pod) if can_go else None
 
 
 def _hand_back(
     snapshot: Snapshot, pod: Json, plan: Plan, reason: Reason, because: str, ended: Handover | None
 ) -> None:
-    replica_set, topic = replica_set_of(snapshot, pod), f"{uid_of(pod)} {ready_since(pod)} {because}"
-    if not _wanted(replica_set) and _is_indispensable(snapshot, pod):
+    revision, topic = replacement.revision_of(snapshot, pod), f"{uid_of(pod)} {ready_since(pod)} {because}"
+    if not _wanted(revision) and _is_indispensable(snapshot, pod):
         summary = f"The handover of pod {name_of(pod)} ends only once another pod is ready"
-        why = Why(
-            "it is the only one that serves, and its ReplicaSet would delete it", "find out why none is"
-        )
+        why = Why("it is the only one that serves, and its revision is retired", "find out why none is")
         plan.add(snapshot.decide(RULE, Reason.HANDOVER_OVERDUE, summary, why=why))
         return
-    if replica_set is None:
-        summary = f"Removing pod {name_of(pod)}, whose ReplicaSet is gone"
+    if revision is None:
+        summary = f"Removing pod {name_of(pod)}, whose revision is gone"
         plan.add(snapshot.decide(RULE, reason, summary, Delete(pod), why=because, topic=topic))
         return
     # Of two ready pods, the ReplicaSet might drop either.
-    if extra := _extra_pod(snapshot, pod, replica_set, plan):
+    if extra := _extra_pod(snapshot, pod, revision, plan):
         summary = f"Removing replacement pod {name_of(extra)}, which is no longer needed"
         plan.add(snapshot.decide(RULE, Reason.REPLACEMENT_REMOVED, summary, Delete(extra), why=because))
         if extra is pod:  # It was a replacement itself, before its own node fell silent.
             return
-    summary = f"Handing pod {name_of(pod)} back to its ReplicaSet"
-    back = moves.hand_back(pod, replica_set, ended)
+    summary = f"Handing pod {name_of(pod)} back to its {revision['kind']}"
+    back = moves.hand_back(pod, revision, ended)
     plan.add(snapshot.decide(RULE, reason, summary, back, why=because, topic=topic))
 
 
-def _extra_pod(snapshot: Snapshot, returning: Json, replica_set: Json, plan: Plan) -> Json | None:
+def _extra_pod(snapshot: Snapshot, returning: Json, revision: Json, plan: Plan) -> Json | None:
     """The youngest pod, if the ReplicaSet would have to drop a ready one to take a pod back."""
-    owner, moved = uid_of(replica_set), moves.planned(plan)
+    owner, moved = uid_of(revision), moves.planned(plan)
     deleted = {
         uid_of(each.obj) for decision in plan.decisions for each in decision.writes if type(each) is Delete
     }
@@ -148,9 +151,7 @@ def _extra_pod(snapshot: Snapshot, returning: Json, replica_set: Json, plan: Pla
     serves = is_serving(returning) and snapshot.node_of(returning).healthy
     # A pod on a node in trouble stays until its toleration ends, and is no ground for removing another.
     ready = [pod for pod in ready if snapshot.node_of(pod).healthy]
-    return (
-        max(*ready, returning, key=created_at) if serves and 0 < _wanted(replica_set) <= len(ready) else None
-    )
+    return max(*ready, returning, key=created_at) if serves and 0 < _wanted(revision) <= len(ready) else None
 
 
 def _is_indispensable(snapshot: Snapshot, pod: Json) -> bool:
@@ -168,8 +169,8 @@ def _only_looks_ready(snapshot: Snapshot, pod: Json) -> bool:
     return is_serving(pod) and not record.is_released(pod) and not snapshot.node_of(pod).healthy
 
 
-def _wanted(replica_set: Json | None) -> int:
-    return dig(replica_set, "spec", "replicas") or 0
+def _wanted(revision: Json | None) -> int:
+    return dig(revision, "spec", "replicas") or 0
 
 
 def _after_undo(snapshot: Snapshot, handover: Handover, now: float) -> Handover | None:

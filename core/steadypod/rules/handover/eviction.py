@@ -1,22 +1,20 @@
 """Whether an eviction goes ahead now, or is held until the pod's replacement serves."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from steadypod.kube.objects import (
     Json,
-    condition_of,
-    dig,
     is_terminating,
     name_of,
-    quoted,
     uid_of,
 )
 from steadypod.kube.pods import do_not_disrupt, is_serving, node_name
-from steadypod.model.decisions import Decision, Why, decide
+from steadypod.model.decisions import Decision, Why, Write, decide
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.handover import moves, record, replacement
+from steadypod.rules.handover import budgets, evictors, moves, record, replacement
 from steadypod.rules.handover.obstacles import obstacle
 from steadypod.rules.handover.record import LAST_RETRY_SECONDS, STAMP_SECONDS, Cause, Handover, Stage
 
@@ -38,8 +36,11 @@ class EvictionReview(NamedTuple):
     decision: Decision | None = None
 
 
-def review(snapshot: Snapshot, pod: Json, now: float) -> EvictionReview:
-    """Judge an eviction. The snapshot must have been read after the pod."""
+def review(snapshot: Snapshot, pod: Json, now: float, beside: Sequence[Json] = ()) -> EvictionReview:
+    """Judge an eviction. The snapshot must have been read after the pod.
+
+    `beside` are the marked pods on its node, which matter only if that is not being drained.
+    """
     settings = snapshot.settings
     is_ours = uid_of(pod) in map(uid_of, snapshot.our_pods)
     in_service = is_serving(pod) and snapshot.node_of(pod).healthy
@@ -58,6 +59,12 @@ def review(snapshot: Snapshot, pod: Json, now: float) -> EvictionReview:
         return EvictionReview(EvictionAnswer.EXEMPT, note if risk else None)
 
     handover = record.read(pod)
+    if risk and evictors.must_ask_again(snapshot, pod, beside, now):
+        summary = f"Not moving pod {name_of(pod)} unless its eviction is asked for again"
+        why = f"another pod is leaving node {node_name(pod)}, which is not being drained"
+        stamp = moves.mark(pod, _new_attempt(snapshot, pod, handover, now))
+        deferral = snapshot.decide(RULE, Reason.EVICTION_DEFERRED, summary, stamp, why=why)
+        return EvictionReview(EvictionAnswer.HELD, deferral)
     if handover is None or _needs_stamp(handover, now) or _must_try_again(snapshot, pod, handover):
         # Stamping before looking at the siblings means that two evictions cannot count on each other.
         stamp = moves.mark(pod, _new_attempt(snapshot, pod, handover, now))
@@ -72,10 +79,15 @@ def review(snapshot: Snapshot, pod: Json, now: float) -> EvictionReview:
         return _let_go(snapshot, pod, handover, now, Why("it was not replaced in time", fix))
     if why := _gives_up(snapshot, pod, handover, now):
         return _let_go(snapshot, pod, handover, now, why)
+    longest, room = replacement.hold_seconds(snapshot), evictors.room_in_notice(snapshot, pod)
+    if room is not None and now >= handover.since + room:
+        # The attempt is left to run: should the eviction not happen after all, the replacement is on its way.
+        why = Why("it is on a spot node, and needs the rest of the provider's notice to stop")
+        return EvictionReview(EvictionAnswer.LET_GO, _letting_go(snapshot, pod, why))
 
     summary = (
         f"Holding the eviction of pod {name_of(pod)} until its replacement is available, "
-        f"for at most {replacement.hold_seconds(snapshot)} s"
+        f"for at most {min(longest, room or longest)} s"
     )
     hold = [moves.mark(pod, handover.at(Stage.HELD))] if handover.stage is Stage.STAMPED else []
     topic = f"{handover.pod} {handover.since}"
@@ -95,7 +107,7 @@ def _needs_stamp(handover: Handover, now: float) -> bool:
 
 def _must_try_again(snapshot: Snapshot, pod: Json, handover: Handover) -> bool:
     """A pod can run out of time waiting its turn. Under a full budget, letting go would end no drain."""
-    is_blocked = snapshot.node_of(pod).draining and _full_budget(snapshot, pod) is not None
+    is_blocked = snapshot.node_of(pod).draining and budgets.full_budget(snapshot, pod) is not None
     return handover.stage is Stage.SPENT and is_blocked and not replacement.futility(snapshot, pod)
 
 
@@ -113,23 +125,11 @@ def _may_carry_on(handover: Handover, now: float) -> bool:
 
 def _risk(snapshot: Snapshot, pod: Json, now: float) -> str | None:
     """Why evicting the pod right now would drop requests or be refused."""
-    if not any(_can_stand_in(snapshot, sibling, pod, now) for sibling in snapshot.pods):
+    others = (each for each in replacement.stand_ins(snapshot, pod, now) if node_name(each) != node_name(pod))
+    if all(_may_be_leaving(each, now) for each in others):
         return "no other pod is available on a node that stays"
-    budget = _full_budget(snapshot, pod)
+    budget = budgets.full_budget(snapshot, pod)
     return f"budget {name_of(budget)} has no room" if budget else None
-
-
-def _full_budget(snapshot: Snapshot, pod: Json) -> Json | None:
-    return next(
-        (each for each in snapshot.budgets_of(pod) if not dig(each, "status", "disruptionsAllowed")), None
-    )
-
-
-def _can_stand_in(snapshot: Snapshot, sibling: Json, pod: Json, now: float) -> bool:
-    elsewhere = node_name(sibling) != node_name(pod)
-    return (
-        elsewhere and replacement.is_available(snapshot, sibling, now) and not _may_be_leaving(sibling, now)
-    )
 
 
 def _may_be_leaving(pod: Json, now: float) -> bool:
@@ -140,37 +140,13 @@ def _may_be_leaving(pod: Json, now: float) -> bool:
 
 def _refusal(snapshot: Snapshot, pod: Json) -> str | None:
     """Why this eviction is never held, although the pod could be handed over."""
-    if snapshot.node_of(pod).spot:
-        return "a spot node's notice is too short to wait"
     if snapshot.node_of(pod).draining and snapshot.context.is_pinned(pod):
         return "it is pinned to the node that is being drained, so no replacement can come"
     if annotation := do_not_disrupt(pod):
         return f"its owner set {annotation}"
-    budgets = snapshot.budgets_of(pod)
-    if len(budgets) > 1:
-        return "more than one budget selects it, so Kubernetes refuses every eviction"
-    if budgets and (trouble := budget_trouble(budgets[0])):
-        return trouble
-    if budgets and forbids_every_eviction(budgets[0], snapshot.workload.replicas):
-        return f"budget {name_of(budgets[0])} forbids every eviction"
-    return None
-
-
-def budget_trouble(budget: Json) -> str | None:
-    """Such a budget allows no eviction, however many pods are ready."""
-    condition = condition_of(budget, "DisruptionAllowed")
-    if condition.get("reason") != "SyncFailed":
-        return None
-    return (
-        f"Kubernetes cannot compute budget {name_of(budget)}: {quoted(condition.get('message') or '', 300)}"
-    )
-
-
-def forbids_every_eviction(budget: Json, replicas: int = 0) -> bool:
-    least = dig(budget, "spec", "minAvailable")
-    if isinstance(least, int):
-        return replicas > 0 and least > max(replicas, dig(budget, "status", "expectedPods") or 0)
-    return least == "100%" or dig(budget, "spec", "maxUnavailable") in (0, "0%")
+    if (room := evictors.room_in_notice(snapshot, pod)) is not None and room <= 0:
+        return "it is on a spot node, and needs all of the provider's notice to stop"
+    return budgets.refusal(snapshot, pod)
 
 
 def _gives_up(snapshot: Snapshot, pod: Json, handover: Handover, now: float) -> Why | None:
@@ -192,6 +168,9 @@ def _let_go(snapshot: Snapshot, pod: Json, handover: Handover, now: float, why: 
     if handover.stage is Stage.STAMPED:
         ended = ended.at(Stage.HELD)
     writes = [moves.mark(pod, ended)] if ends_early or handover.stage is Stage.STAMPED else []
+    return EvictionReview(EvictionAnswer.LET_GO, _letting_go(snapshot, pod, why, *writes))
+
+
+def _letting_go(snapshot: Snapshot, pod: Json, why: Why, *writes: Write) -> Decision:
     summary = f"Letting the eviction of pod {name_of(pod)} go ahead"
-    decision = snapshot.decide(RULE, Reason.EVICTION_LET_GO, summary, *writes, why=why, topic=handover.pod)
-    return EvictionReview(EvictionAnswer.LET_GO, decision)
+    return snapshot.decide(RULE, Reason.EVICTION_LET_GO, summary, *writes, why=why, topic=uid_of(pod))

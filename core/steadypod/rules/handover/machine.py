@@ -2,7 +2,8 @@
 
 A handover makes a ReplicaSet start a replacement while the old pod keeps serving. One patch releases the
 pod: its Deployment becomes its controller, so the ReplicaSet is one short, while Services, budgets and the
-garbage collector still see the pod. It ends with one more write: the pod is removed, or handed back.
+garbage collector still see the pod. It ends with one more write: the pod is removed, or handed back. The same
+goes for a Rollout, and for a DeploymentConfig with its ReplicationControllers.
 
 All state is on the pod, and each pass decides from the snapshot alone, so any process can be killed between
 two writes. Every write names the version of the pod that was read. If the webhook or a kubelet has changed
@@ -84,21 +85,21 @@ def settle(snapshot: Snapshot, plan: Plan, because: str) -> None:
             plan.look_again(5)
 
 
-def is_stray(pod: Json, deployment: Json | None, now: float) -> bool:
-    """Whether no pass over a Deployment is going to move this marked pod on."""
-    if deployment is None:
+def is_stray(pod: Json, workload: Json | None, now: float) -> bool:
+    """Whether no pass over a workload is going to move this marked pod on."""
+    if workload is None:
         return not record.is_released(pod)  # A released one is the garbage collector's, to delete or orphan.
-    if not (controller_uid(pod) and selects(selector_of(deployment), labels_of(pod))):
+    if not (controller_uid(pod) and selects(selector_of(workload), labels_of(pod))):
         return True
     if record.is_released(pod):
-        return controller_uid(pod) != uid_of(deployment)
+        return controller_uid(pod) != uid_of(workload)
     handover = record.read(pod)
     return handover is None or now > handover.deadline + STAMP_SECONDS + LAST_RETRY_SECONDS
 
 
 def abandon(pod: Json) -> Decision:
-    """Let go of a marked pod that someone has relabelled, or orphaned from its Deployment"""
-    summary = f"Removing the handover marks from pod {name_of(pod)}, which has left its Deployment"
+    """Let go of a marked pod that someone has relabelled, or orphaned from its workload."""
+    summary = f"Removing the handover marks from pod {name_of(pod)}, which has left its workload"
     return decide(RULE, Reason.HANDOVER_ABANDONED, summary, Subject.of(pod), moves.disown(pod))
 
 
@@ -131,4 +132,4 @@ def _is_late(snapshot: Snapshot, pod: Json, now: float) -> bool:
     """On a healthy node its release would have ended by now."""
     handover = record.read(pod)
     waits = handover and now >= handover.deadline + LAST_RETRY_SECONDS and not snapshot.node_of(pod).healthy
-    return bool(waits) and not replacement.is_at_full_strength(snapshot, now)
+    return bool(waits) and not replacement.is_replaced(snapshot, pod, now)

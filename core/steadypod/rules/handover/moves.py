@@ -3,20 +3,24 @@
 from steadypod.kube.objects import Json, controller_of, controller_uid, labels_of, name_of, owners_of, uid_of
 from steadypod.model.decisions import Patch, Plan
 from steadypod.model.snapshot import Snapshot
+from steadypod.model.workloads import API_VERSIONS
 from steadypod.rules.handover import record
 from steadypod.rules.handover.record import HASH_LABEL, Cause, Handover, Stage
 
 
 def begin(snapshot: Snapshot, pod: Json, cause: Cause, now: float, seconds: float) -> Handover:
+    node = snapshot.node_of(pod)
     return Handover(
         pod=uid_of(pod),
         deployment=snapshot.workload.key.name,
-        hash=record.revision_hash(pod),
+        kind=snapshot.workload.kind,
+        hash=(labels_of(pod) | record.lost_labels(pod)).get(HASH_LABEL, ""),
         cause=cause,
         stage=Stage.RELEASED if record.is_released(pod) else Stage.STAMPED,
         since=now,
         deadline=now + seconds,
-        draining=snapshot.node_of(pod).draining,
+        draining=node.draining,
+        outlasts_drain=node.drain_times_out,
     )
 
 
@@ -25,26 +29,25 @@ def mark(pod: Json, handover: Handover | None) -> Patch:
 
 
 def release(snapshot: Snapshot, pod: Json, handover: Handover) -> Patch:
-    """Take the pod out of its ReplicaSet. Under the Deployment, budgets and garbage collection still work."""
-    return _move(pod, _controller(snapshot.obj), None, handover.at(Stage.RELEASED))
+    """Change its controller alone. Under the workload, selectors, budgets and garbage collection all hold."""
+    return _move(pod, _controller(snapshot.obj), handover.at(Stage.RELEASED))
 
 
-def hand_back(pod: Json, replica_set: Json, handover: Handover | None) -> Patch:
-    owner = _controller(replica_set) | {"blockOwnerDeletion": True}
-    return _move(pod, owner, labels_of(replica_set)[HASH_LABEL], handover)
+def hand_back(pod: Json, revision: Json, handover: Handover | None) -> Patch:
+    return _move(pod, _controller(revision) | {"blockOwnerDeletion": True}, handover)
 
 
 def disown(pod: Json) -> Patch:
     """Leave the pod without a controller, as Kubernetes does with one that its workload no longer selects.
 
-    The Deployment stays a plain owner: it may just have been deleted, and must then take the pod along.
+    The workload stays a plain owner: it may just have been deleted, and must then take the pod along.
     """
     handover = record.read(pod)
     orphaned = handover and handover.stage is Stage.RELEASED and not controller_of(pod)
     if not (orphaned or record.is_released(pod)):
         return mark(pod, None)
     metadata = record.metadata(None)
-    metadata["labels"][HASH_LABEL] = record.revision_hash(pod) or None
+    metadata["labels"] |= record.lost_labels(pod)
     metadata["ownerReferences"] = [
         each | {"controller": False} if each.get("controller") else each for each in owners_of(pod)
     ]
@@ -68,14 +71,13 @@ def give_to(pod: Json, owner: Json) -> Patch:
 
 
 def _controller(owner: Json) -> Json:
-    return {"apiVersion": "apps/v1", "kind": owner["kind"], "name": name_of(owner), "uid": uid_of(owner)} | {
-        "controller": True
-    }
+    identity = {"kind": owner["kind"], "name": name_of(owner), "uid": uid_of(owner)}
+    return {"apiVersion": API_VERSIONS[owner["kind"]], **identity, "controller": True}
 
 
-def _move(pod: Json, controller: Json, hash_label: str | None, handover: Handover | None) -> Patch:
+def _move(pod: Json, controller: Json, handover: Handover | None) -> Patch:
     metadata = record.metadata(handover)
-    metadata["labels"][HASH_LABEL] = hash_label
+    metadata["labels"] |= record.lost_labels(pod)
     return Patch(pod, {"metadata": metadata | {"ownerReferences": _owners_with(pod, controller)}})
 
 

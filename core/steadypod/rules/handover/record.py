@@ -1,5 +1,6 @@
 """A handover's state, as it is stored on the pod."""
 
+import operator
 import re
 from enum import StrEnum
 from typing import Literal
@@ -7,7 +8,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from steadypod import marks
-from steadypod.kube.objects import Json, annotations_of, controller_of, dig, labels_of, uid_of
+from steadypod.kube.objects import Json, Key, annotations_of, controller_of, dig, key_of, labels_of, uid_of
+from steadypod.model.workloads import REVISION_KINDS, is_workload
 
 HASH_LABEL = "pod-template-hash"
 COOL_DOWN_SECONDS = 600
@@ -45,6 +47,8 @@ class Handover(BaseModel):
     pod: str
     """The pod's UID, so that a record copied onto another pod means nothing."""
     deployment: str
+    """The name of its workload."""
+    kind: str = Field("Deployment", exclude_if=lambda kind: kind == "Deployment")
     hash: str = Field(pattern=r"^([A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?)?$")
     cause: Cause
     stage: Stage
@@ -52,6 +56,8 @@ class Handover(BaseModel):
     deadline: float
     draining: bool = False
     """Whether the node was being drained, so that an uncordon means that the cause has passed."""
+    outlasts_drain: bool = Field(False, exclude_if=operator.not_)
+    """Whether the evictor gives up too soon for a slow replacement, and comes back later."""
 
     @property
     def under_way(self) -> bool:
@@ -74,7 +80,8 @@ def read(pod: Json) -> Handover | None:
         record = Handover.model_validate_json(text)
     except ValidationError:
         return None
-    return record if record.pod == uid_of(pod) and _OBJECT_NAME.fullmatch(record.deployment) else None
+    is_usable = record.kind in REVISION_KINDS and _OBJECT_NAME.fullmatch(record.deployment)
+    return record if record.pod == uid_of(pod) and is_usable else None
 
 
 def metadata(record: Handover | None) -> Json:
@@ -93,22 +100,27 @@ def is_marked(pod: Json) -> bool:
 def is_released(pod: Json) -> bool:
     """Judged by the owner and not by the stage, as the owner is what Kubernetes acts on."""
     marked = marks.HANDOVER in labels_of(pod) or marks.HANDOVER in annotations_of(pod)
-    return marked and (controller_of(pod) or {}).get("kind") == "Deployment"
+    owner = controller_of(pod) or {}
+    return marked and owner.get("kind") in REVISION_KINDS and is_workload(owner)
 
 
-def revision_hash(pod: Json) -> str:
-    """The hash of the pod's ReplicaSet. Should a released pod lose its record, its name still tells."""
-    if label := labels_of(pod).get(HASH_LABEL):
-        return label
-    if (record := read(pod)) and record.hash:
-        return record.hash
-    match = _GENERATED_NAME.search(dig(pod, "metadata", "generateName") or "")
-    return match[1] if match else ""
+def lost_labels(pod: Json) -> dict[str, str]:
+    """Version 0.1.0 took this label off a pod that it released. Without the record, the pod's name tells."""
+    if HASH_LABEL in labels_of(pod):
+        return {}
+    value = ""
+    if record := read(pod):
+        value = record.hash
+    elif dig(controller_of(pod), "kind") == "Deployment":
+        named = _GENERATED_NAME.search(dig(pod, "metadata", "generateName") or "")
+        value = named[1] if named else ""
+    return {HASH_LABEL: value} if value else {}
 
 
-def deployment_of(pod: Json) -> str | None:
-    """The name of the Deployment under which a marked pod is reconciled."""
-    if is_released(pod):
-        return (controller_of(pod) or {}).get("name")
+def workload_of(pod: Json) -> Key | None:
+    """The workload under which a marked pod is reconciled."""
+    namespace = key_of(pod).namespace
+    if is_released(pod) and (owner := controller_of(pod)):
+        return Key(owner["kind"], namespace, owner["name"])
     record = read(pod)
-    return record.deployment if record else None
+    return Key(record.kind, namespace, record.deployment) if record else None

@@ -1,10 +1,23 @@
 """Whether a pod has been replaced, may yet be, or cannot be. The webhook and the operator both ask here."""
 
-from steadypod.kube.objects import Json, condition_of, created_at, dig, name_of, quoted
+from steadypod.kube.objects import (
+    Json,
+    condition_of,
+    controller_uid,
+    created_at,
+    dig,
+    is_terminating,
+    labels_of,
+    name_of,
+    quoted,
+    uid_of,
+)
 from steadypod.kube.placement import HOSTNAME, is_unschedulable, repelled_within
 from steadypod.kube.pods import container_statuses, is_live, is_serving, node_name, ready_since, waiting_state
+from steadypod.kube.selectors import selects
 from steadypod.model.decisions import Why
 from steadypod.model.snapshot import Snapshot
+from steadypod.model.workloads import selector_of
 from steadypod.rules.handover import record
 from steadypod.rules.handover.record import Cause, Handover
 
@@ -25,13 +38,42 @@ def is_available(snapshot: Snapshot, pod: Json, now: float) -> bool:
     )
 
 
-def capacity(snapshot: Snapshot, now: float) -> int:
-    return sum(is_available(snapshot, pod, now) for pod in snapshot.pods)
+def revision_of(snapshot: Snapshot, pod: Json) -> Json | None:
+    """The ReplicaSet or ReplicationController that owns the pod, or did until its release."""
+    if not record.is_released(pod):
+        return snapshot.revision_of(pod)
+    labels, prefix = labels_of(pod) | record.lost_labels(pod), dig(pod, "metadata", "generateName")
+    fitting = [
+        each for each in snapshot.revisions if not is_terminating(each) and selects(selector_of(each), labels)
+    ]
+    # One that was adopted selects the pods of later revisions too.
+    return min(fitting, key=lambda each: f"{name_of(each)}-" != prefix, default=None)
 
 
-def is_at_full_strength(snapshot: Snapshot, now: float) -> bool:
-    """Without its pods that are in a handover."""
-    return capacity(snapshot, now) >= snapshot.workload.replicas
+def equivalent_revisions(snapshot: Snapshot, pod: Json) -> list[Json]:
+    """Those whose pods get the requests that this pod gets."""
+    if (own := revision_of(snapshot, pod)) is None:
+        return snapshot.revisions
+    if snapshot.workload.kind == "Rollout":  # A mesh can route to one revision with no Service for it.
+        return [own]
+    selectors = [each for each in map(selector_of, snapshot.services_of(pod)) if _selects_pods_of(own, each)]
+    return [each for each in snapshot.revisions if all(_selects_pods_of(each, one) for one in selectors)]
+
+
+def stand_ins(snapshot: Snapshot, pod: Json, now: float) -> list[Json]:
+    """The available pods that can take this one's requests."""
+    owners = set(map(uid_of, equivalent_revisions(snapshot, pod) or [snapshot.obj]))
+    return [
+        each for each in snapshot.pods if controller_uid(each) in owners and is_available(snapshot, each, now)
+    ]
+
+
+def is_replaced(snapshot: Snapshot, pod: Json, now: float) -> bool:
+    """Whether its workload is at full strength without it, and without any other pod in a handover."""
+    needed, revisions = snapshot.workload.replicas, equivalent_revisions(snapshot, pod)
+    if len(revisions) < len(snapshot.revisions):
+        needed = max(sum(dig(each, "spec", "replicas") or 0 for each in revisions), 1)
+    return len(stand_ins(snapshot, pod, now)) >= needed
 
 
 def hold_seconds(snapshot: Snapshot) -> int:
@@ -50,8 +92,7 @@ def deadline(snapshot: Snapshot, handover: Handover) -> float:
 
 def futility(snapshot: Snapshot, pod: Json) -> Why | None:
     """Why no replacement can come while the pod stays."""
-    failure = condition_of(snapshot.obj, "ReplicaFailure")
-    if failure.get("status") == "True":
+    if failure := creation_failure(snapshot):
         return Why(f"its replacement cannot be created: {quoted(failure.get('message') or '', 300)}")
     draining = snapshot.node_of(pod).draining
     for other in filter(is_live, snapshot.pods):
@@ -69,8 +110,18 @@ def futility(snapshot: Snapshot, pod: Json) -> Why | None:
 
 def is_blocked(snapshot: Snapshot) -> bool:
     """Whether a new pod lacks quota or a place, which a released pod may be holding."""
-    failing = condition_of(snapshot.obj, "ReplicaFailure").get("status") == "True"
-    return failing or any(is_live(pod) and is_unschedulable(pod) for pod in snapshot.pods)
+    unplaced = any(is_live(pod) and is_unschedulable(pod) for pod in snapshot.pods)
+    return unplaced or creation_failure(snapshot) is not None
+
+
+def creation_failure(snapshot: Snapshot) -> Json | None:
+    """The condition that says why pods cannot be created. Only a Deployment copies it from its revision."""
+    conditions = (condition_of(each, "ReplicaFailure") for each in (snapshot.obj, *snapshot.revisions))
+    return next((each for each in conditions if each.get("status") == "True"), None)
+
+
+def _selects_pods_of(revision: Json, selector: Json) -> bool:
+    return selects(selector, labels_of(dig(revision, "spec", "template") or {}))
 
 
 def _landed_beside(other: Json, pod: Json) -> bool:
