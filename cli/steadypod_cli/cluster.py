@@ -154,6 +154,8 @@ def with_cluster(scope: Scope, work: Callable[[Cluster], Awaitable[T]]) -> T:
         if isinstance(error, ApiError) and error.status == HTTPStatus.UNAUTHORIZED:
             message = "the cluster does not accept your credentials; log in again"
         raise UserError(message) from None
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _allow_refusal(error: ApiError) -> None:

@@ -339,8 +339,10 @@ class Handovers(RuleBasedStateMachine):
         target = path.removesuffix("/status").removesuffix("/eviction")
         pod = next((each for each in pods if self.api.path("Pod", name_of(each)) == target), None)
         if pod is None:
-            is_new_pod = target.startswith(self.api.path("Pod", "web-"))
-            if not is_new_pod and target not in [self.api.path("Node", name) for name in self.stage.nodes]:
+            is_its_own = target.startswith(
+                (self.api.path("Pod", "web-"), self.api.path("ReplicaSet", "web-"))
+            )
+            if not is_its_own and target not in [self.api.path("Node", name) for name in self.stage.nodes]:
                 self.faults.append(f"{method} {path} touches a bystander")
             return
         if fault := self.fault_in(pod, pods, removal=method != "PATCH", body=body):

@@ -21,7 +21,7 @@ def api_server():
         # Nothing is behind the Service, so the API server must never call it.
         nothing = {"op": "add", "value": {"matchLabels": {"no": "pod"}}}
         for kind, name in REGISTRATIONS:
-            each = range(len(api.get(kind, name)["webhooks"]))
+            each = [n for n, hook in enumerate(api.get(kind, name)["webhooks"]) if not hook["objectSelector"]]
             api.patch(kind, name, [nothing | {"path": f"/webhooks/{n}/objectSelector"} for n in each])
         yield api
 
