@@ -159,7 +159,7 @@ def _print(results: dict[str, list[Recovery]]) -> None:
             "For an ordinary client",
             "Its late failures",
             "Replacement ready",
-            "Protected",
+            "Replacement got the sleep",
         ],
         (
             [
