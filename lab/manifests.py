@@ -35,6 +35,15 @@ def container(name: str = "app", *args: str, image: str = images.APP, port: int 
     }
 
 
+def seldom_probed(app: Object) -> Object:
+    """For crowds: probing a hundred pods every second would take a quarter of the lab's cores."""
+    probe = app["readinessProbe"]
+    return app | {
+        "startupProbe": probe | {"failureThreshold": 10**6},
+        "readinessProbe": probe | {"periodSeconds": 10, "timeoutSeconds": 5},
+    }
+
+
 def deployment(
     name: str,
     *,

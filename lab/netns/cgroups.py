@@ -42,9 +42,7 @@ def mount_own_view() -> None:
     run("mount", "-t", "sysfs", "sysfs", "/sys")
     if is_v2:
         run("mount", "-t", "cgroup2", "cgroup2", _ROOT)
-        # A v2 group may hold processes or hand out controllers, but not both.
-        create(_ROOT / "init")
-        join(_ROOT / "init")
+        _set_daemons_apart(_ROOT)
         available = (_ROOT / "cgroup.controllers").read_text().split()
         (_ROOT / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in available))
         return
@@ -54,9 +52,16 @@ def mount_own_view() -> None:
         target = _mount_point(controllers)
         target.mkdir()
         run("mount", "-t", "cgroup", "-o", options, "cgroup", target)
+        _set_daemons_apart(target)
         if "," in controllers:
             for controller in controllers.split(","):
                 (_ROOT / controller).symlink_to(target)
+
+
+def _set_daemons_apart(root: Path) -> None:
+    """As systemd does. Beside the pods' group, each runc of a starting pod would weigh as much as all pods."""
+    create(root / "system")
+    join(root / "system")
 
 
 def _is_v2() -> bool:

@@ -288,8 +288,8 @@ class Disruption:
     act: Callable[[Scene], None]
     keeps_pods: bool = False
     """The node is back before any toleration ends, so no pod may be lost that stock keeps."""
-    fails_node: bool = False
-    """Kubernetes marks the node as failed for over 30 s, which may cost a replaceable pod."""
+    marks_node: bool = False
+    """Kubernetes marks the node as failed. If that lasts 30 s, it may cost a replaceable pod."""
     forecast: str = ""
     """The scenario of `steadypod check` that speaks of it."""
 
@@ -297,15 +297,17 @@ class Disruption:
 DISRUPTIONS = [
     Disruption("cut-4s", partial(cut, seconds=4), keeps_pods=True),
     Disruption("cut-15s", partial(cut, seconds=15), keeps_pods=True),
-    Disruption("partition", partial(partition, seconds=65, from_operator=False), keeps_pods=True),
+    Disruption(
+        "partition", partial(partition, seconds=65, from_operator=False), keeps_pods=True, marks_node=True
+    ),
     Disruption("false-alarm", partial(partition, seconds=30, from_operator=True), keeps_pods=True),
     Disruption("repeated-cuts", repeated_cuts),
     Disruption("rollback", rollback),
     Disruption("rollout", rollout, forecast="rollout"),
     Disruption("pod-deletion", pod_deletion),
     Disruption("scale-down", scale_down),
-    Disruption("stopped-kubelet", stopped_kubelet, fails_node=True),
-    Disruption("lasting-loss", lasting_loss, fails_node=True),
+    Disruption("stopped-kubelet", stopped_kubelet, marks_node=True),
+    Disruption("lasting-loss", lasting_loss, marks_node=True),
     Disruption("cut-in-rollout", cut_in_rollout),
     Disruption("drain", drain, forecast="drain"),
     Disruption("spot-drain", spot_drain),

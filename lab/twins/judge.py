@@ -1,6 +1,6 @@
 """Whether a twin did worse than its stock twin, beyond noise and the costs that the manual states."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lab.twins.observer import Measured
 from lab.twins.shapes import Shape
@@ -14,6 +14,12 @@ def with_noise(seconds: float) -> float:
     return 4 + 1.2 * seconds
 
 
+def luck(stock: Iterable[Measured]) -> int:
+    """How far apart Kubernetes alone puts two pods, as it marks a crowded node's one by one and back again."""
+    seconds = [each.unready for each in stock if each.unready]
+    return max(seconds, default=0) - min(seconds, default=0)
+
+
 def longest_time(shape: Shape, stock_seconds: float, rounds: int) -> float:
     """Each pod may stop one drain delay later, and be held until its replacement is available."""
     start = 3 + shape.start_seconds + shape.spec.get("minReadySeconds", 0)
@@ -22,9 +28,16 @@ def longest_time(shape: Shape, stock_seconds: float, rounds: int) -> float:
 
 
 def faults(
-    shape: Shape, stock: Measured, ours: Measured, *, rounds: int, must_keep_pods: bool, forecast_safe: bool
+    shape: Shape,
+    stock: Measured,
+    ours: Measured,
+    *,
+    rounds: int,
+    luck: int,
+    must_keep_pods: bool,
+    forecast_safe: bool,
 ) -> Iterator[str]:
-    if ours.failing > with_noise(stock.failing):
+    if ours.failing > with_noise(stock.failing) + luck:
         yield f"requests fail for {ours.failing} s, against {stock.failing} s"
     elif ours.failing and forecast_safe:
         yield f"requests fail for {ours.failing} s, though the forecast says safe"

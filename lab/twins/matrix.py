@@ -70,6 +70,9 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
         scene.settle()
 
     cells = {}
+    luck = judge.luck(measured[stock] for stock, _ in stage.pairs) if disruption.marks_node else 0
+    if luck:
+        say(f"{disruption.name}: Kubernetes kept some stock pods not ready for {luck} s longer than others")
     for stock, ours in stage.pairs:
         shape = ours.shape
         faults = judge.faults(
@@ -77,8 +80,9 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
             measured[stock],
             measured[ours],
             rounds=scene.rounds,
+            luck=luck,
             must_keep_pods=disruption.keeps_pods
-            or (disruption.fails_node and (shape.singleton or shape.stays)),
+            or (disruption.marks_node and (shape.singleton or shape.stays)),
             # No file says that an app is broken.
             forecast_safe=ours.api.namespace in safe and not shape.broken,
         )

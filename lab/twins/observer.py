@@ -16,7 +16,7 @@ from lab.twins.shapes import NAME
 from lab.twins.stage import CLIENT_NODE, Stage, Twin
 from lab.workloads import is_ready, name_of
 
-_RATE = 4
+_RATE = 2
 
 
 @dataclass
@@ -25,6 +25,8 @@ class Measured:
     """Seconds in which a request failed."""
     doubled: int = 0
     """Seconds in which more than one copy of the app ran, on nodes that are cut off too."""
+    unready: int = 0
+    """Seconds in which a pod that was ready at the start was not."""
     took: float | None = None
     """Seconds until the rollout or drain ended; None if it did not, or there was none."""
     pods: int = 0
@@ -54,6 +56,7 @@ def observing(stage: Stage) -> Iterator[dict[Twin, Measured]]:
 @contextmanager
 def _every_second(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None]:
     stop = threading.Event()
+    were_ready = {pod["metadata"]["uid"] for twin in measured for pod in twin.pods if is_ready(pod)}
 
     def sample() -> None:
         due = time.monotonic()
@@ -63,6 +66,9 @@ def _every_second(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None
             copies = Counter(re.findall(r"^python .* --name=(\S+)", processes, re.MULTILINE))
             for twin, result in measured.items():
                 result.doubled += copies[twin.api.namespace] > 1
+                result.unready += any(
+                    p["metadata"]["uid"] in were_ready and not is_ready(p) for p in twin.pods
+                )
                 if not twin.opted_in:
                     result.marks = result.marks or [name_of(p) for p in twin.pods if "steadypod" in str(p)]
 
