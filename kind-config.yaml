@@ -1,4 +1,4 @@
-# The lab on kind: a control plane and three workers, with Kubernetes' default timings.
+# The lab on kind: a control plane and workers, with Kubernetes' default timings. By default it uses the first three.
 kind: Cluster
 apiVersion: kind.x-k8s.io/v1alpha4
 nodes:
@@ -27,3 +27,21 @@ nodes:
         kind: JoinConfiguration
         nodeRegistration:
           name: n3
+  - role: worker
+    kubeadmConfigPatches:
+      - |
+        kind: JoinConfiguration
+        nodeRegistration:
+          name: n4
+  - role: worker
+    kubeadmConfigPatches:
+      - |
+        kind: JoinConfiguration
+        nodeRegistration:
+          name: n5
+  - role: worker
+    kubeadmConfigPatches:
+      - |
+        kind: JoinConfiguration
+        nodeRegistration:
+          name: n6

@@ -2,17 +2,17 @@
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lab import lifecycle
+from lab.cluster import NODES
 from lab.shell import LabError, say
 
 app = typer.Typer(
-    help="A throw-away three-node cluster.",
+    help="A throw-away cluster of three nodes, or of six with STEADYPOD_LAB_NODES=6.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -20,15 +20,12 @@ app = typer.Typer(
 PASS_THROUGH = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 
 
-class Node(StrEnum):
-    N1 = "n1"
-    N2 = "n2"
-    N3 = "n3"
+Node = Annotated[str, typer.Argument(parser=lambda name: NODES[NODES.index(name)], metavar="|".join(NODES))]
 
 
 @app.command()
 def up(bare: Annotated[bool, typer.Option("--bare", help="Do not install steadypod.")] = False) -> None:
-    """Start three nodes and install steadypod, unless that is done already."""
+    """Start the nodes and install steadypod, unless that is done already."""
     lifecycle.up(bare=bare)
     say("up")
 

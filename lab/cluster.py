@@ -1,5 +1,6 @@
-"""What every kind of lab offers: three nodes, and ways to hurt them."""
+"""What every kind of lab offers: its nodes, and ways to hurt them."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,11 +9,20 @@ from pathlib import Path
 
 from lab.api import Api, Object
 from lab.images import Image
+from lab.paths import STATE
 from lab.shell import Arg, LabError
 from lab.wait import wait_for
 from lab.workloads import is_ready
 
-NODES = ("n1", "n2", "n3")
+ALL_NODES = ("n1", "n2", "n3", "n4", "n5", "n6")
+SIZE_FILE = STATE / "nodes"
+_SIZE = os.environ.get("STEADYPOD_LAB_NODES", "").strip() or (
+    SIZE_FILE.read_text() if SIZE_FILE.exists() else "3"
+)
+if _SIZE not in ("3", "6"):
+    raise SystemExit(f"lab: STEADYPOD_LAB_NODES is {_SIZE!r}, and can be 3 or 6.")
+NODES = ALL_NODES[: int(_SIZE)]
+ZONES = dict(zip(NODES, "aabbcc", strict=True)) if NODES == ALL_NODES else {}
 CONTROL_PLANE = "control-plane"
 KUBELET_PORT = 10250
 
@@ -108,7 +118,13 @@ class Cluster(ABC):
 
     @contextmanager
     def dropping(
-        self, machine: str, *, source: str = "", destination: str = "", port: int | None = None
+        self,
+        machine: str,
+        *,
+        source: str = "",
+        destination: str = "",
+        port: int | None = None,
+        share: float = 1,
     ) -> Iterator[None]:
         """Silently drop the matching packets that reach, cross or leave a machine.
 
@@ -118,6 +134,7 @@ class Cluster(ABC):
             *(["--source", source] if source else []),
             *(["--destination", destination] if destination else []),
             *(["--protocol", "tcp", "--dport", str(port)] if port else []),
+            *(["--match", "statistic", "--mode", "random", "--probability", str(share)] if share < 1 else []),
         ]
         with ExitStack() as stack:
             # In the mangle table, these two see every packet after DNAT and before masquerading.

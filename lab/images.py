@@ -12,6 +12,7 @@ from lab.paths import ROOT
 APP = "localhost/lab-app:lab"
 NGINX = "localhost/lab-nginx:lab"
 ROUTER = "localhost/lab-router:lab"
+CONNECTIONS = "localhost/lab-connections:lab"
 PAUSE = "localhost/lab-pause:lab"
 STEADYPOD_REPOSITORY = "localhost/steadypod"
 STEADYPOD = f"{STEADYPOD_REPOSITORY}:lab"  # Always the latest build.
@@ -51,7 +52,7 @@ def steadypod() -> Image:
 
 def fixtures() -> list[Image]:
     files = _snapshot(ROOT / "lab/containers", ".")
-    targets = {PAUSE: "pause", APP: "app", NGINX: "nginx", ROUTER: "router"}
+    targets = {PAUSE: "pause", APP: "app", NGINX: "nginx", ROUTER: "router", CONNECTIONS: "connections"}
     return [Image(name, files, target) for name, target in targets.items()]
 
 

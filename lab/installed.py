@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lab import manifests, metrics, workloads
+from lab import lifecycle, manifests, metrics, workloads
 from lab.api import Api, Object
-from lab.cluster import NODES
+from lab.cluster import NODES, Cluster
 from lab.lifecycle import NAMESPACE
 from lab.wait import wait_for
 from lab.workloads import is_ready, is_terminating, name_of, wait_for_rollout
@@ -17,7 +17,7 @@ REGISTRATIONS = (
     ("MutatingWebhookConfiguration", "zzzz-steadypod"),
 )
 HANDOVER = "steadypod.dev/handover"
-SILENT = "steadypod.dev/silent"
+SILENT = "status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent"
 
 
 def own_pods(api: Api, part: str) -> list[Object]:
@@ -39,8 +39,8 @@ def metric(api: Api, pod: Object, name: str, **labels: str) -> float:
     return metrics.total(text, name, **labels)
 
 
-def wait_until_on_guard(api: Api, *, probing: bool = True) -> None:
-    """Wait until every replica is ready, one operator leads, and each has heard from every node."""
+def wait_until_on_guard(api: Api, *, probing: bool = True, but: int = 0) -> None:
+    """Wait until every replica is ready, one operator leads, and each has heard the other and every node."""
 
     def on_guard() -> bool:
         for part in PARTS:
@@ -50,9 +50,9 @@ def wait_until_on_guard(api: Api, *, probing: bool = True) -> None:
             )
         operators = own_pods(api, "operator")
         for pod in operators:
-            probed, overdue = (metric(api, pod, "steadypod_nodes", state=s) for s in ("probed", "overdue"))
-            assert not overdue, "a lease is overdue"
-            assert probed == len(NODES) or not probing, "a kubelet has not answered"
+            assert metric(api, pod, "steadypod_witnesses"), "a replica has not heard the other"
+            connected = metric(api, pod, "steadypod_nodes", state="connected")
+            assert connected >= len(NODES) - but or not probing, "a kubelet has not answered"
         return sum(metric(api, pod, "steadypod_leader") for pod in operators) == 1
 
     wait_for(on_guard, 180, "steadypod", interval=0.3)
@@ -77,6 +77,16 @@ def stopped(api: Api, part: str) -> Iterator[None]:
     finally:
         home.patch("Deployment", name, {"spec": {"replicas": 2}}, "scale")
         wait_for_rollout(home, name)
+
+
+@contextmanager
+def with_agent(cluster: Cluster) -> Iterator[None]:
+    lifecycle.install(cluster, lifecycle.WITH_AGENT)
+    try:
+        yield
+    finally:
+        cluster.recover()
+        lifecycle.install(cluster)
 
 
 def is_protected(pod: Object) -> bool:

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import yaml
+
 from lab import tools
-from lab.cluster import CONTROL_PLANE, Cluster
+from lab.cluster import CONTROL_PLANE, NODES, Cluster
 from lab.images import PAUSE, Image
 from lab.paths import ROOT, STATE
 from lab.shell import Arg, run, succeeds
@@ -13,8 +15,7 @@ _NAME = "steadypod-lab"
 _CONTAINERS = {
     CONTROL_PLANE: f"{_NAME}-control-plane",
     "n1": f"{_NAME}-worker",
-    "n2": f"{_NAME}-worker2",
-    "n3": f"{_NAME}-worker3",
+    **{node: f"{_NAME}-worker{node[1:]}" for node in NODES[1:]},
 }
 _API_MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 _PARKED_API_MANIFEST = "/etc/kubernetes/kube-apiserver.yaml"
@@ -35,7 +36,8 @@ class KindCluster(Cluster):
 
     def create(self) -> None:
         image = f"kindest/node:v{tools.kubernetes_version()}"
-        config = ROOT / "kind-config.yaml"
+        config, layout = STATE / "kind-config.yaml", yaml.safe_load((ROOT / "kind-config.yaml").read_text())
+        config.write_text(yaml.safe_dump(layout | {"nodes": layout["nodes"][: 1 + len(NODES)]}))
         _kind("create", "cluster", "--config", config, "--image", image, "--kubeconfig", self.kubeconfig)
         self.wait_until_healthy()
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lab import images, tools
-from lab.cluster import NODES, Cluster
+from lab.cluster import NODES, SIZE_FILE, ZONES, Cluster
 from lab.kind import KindCluster
 from lab.netns.cluster import NamespaceCluster
 from lab.paths import LOGS, ROOT, STATE, locked
@@ -17,6 +17,7 @@ from lab.shell import LabError, say, succeeds
 NAMESPACE = "steadypod-system"
 RELEASE = "steadypod"
 CHART = ROOT / "deploy/chart"
+WITH_AGENT = "--set=agent.enabled=true"
 
 _BACKENDS: dict[str, type[Cluster]] = {"kind": KindCluster, "namespaces": NamespaceCluster}
 _BACKEND_FILE = STATE / "backend"
@@ -54,7 +55,7 @@ def down() -> None:
 
 
 @contextmanager
-def session(*, bare: bool = False) -> Iterator[Cluster]:
+def session(*helm_args: str, bare: bool = False) -> Iterator[Cluster]:
     """A lab with the current sources, taken down afterwards unless it was already up."""
     was_up = is_up()
     try:
@@ -62,7 +63,7 @@ def session(*, bare: bool = False) -> Iterator[Cluster]:
         if bare:
             provide_images(cluster)
         else:
-            install(cluster)
+            install(cluster, *helm_args)
         yield cluster
     finally:
         if not was_up:
@@ -125,10 +126,13 @@ def _create() -> Cluster:
     LOGS.mkdir()
     STATE.mkdir(mode=0o700)
     _BACKEND_FILE.write_text(backend)
+    SIZE_FILE.write_text(str(len(NODES)))
     cluster = _BACKENDS[backend]()
     say(f"starting Kubernetes {version} on {backend}; logs are in {LOGS}")
     try:
         cluster.create()
+        for node, zone in ZONES.items():
+            cluster.api.patch("Node", node, {"metadata": {"labels": {"topology.kubernetes.io/zone": zone}}})
         provide_images(cluster)
     except BaseException:
         _destroy()
@@ -143,6 +147,8 @@ def _resume() -> Cluster:
         f"v{tools.kubernetes_version()}"
     ):
         raise LabError(f"A lab with Kubernetes {version} is up. Take it down first with `lab/run down`.")
+    if (size := SIZE_FILE.read_text()) != str(len(NODES)):
+        raise LabError(f"A lab of {size} nodes is up. Take it down first with `lab/run down`.")
     for node in NODES:
         cluster.power_on(node)
     return cluster

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from lab import images
 from lab.api import Object
-from steadypod.model.workloads import API_VERSIONS, REVISION_KINDS
+from steadypod.kube.kinds import API_VERSIONS
+from steadypod.model.workloads import REVISION_KINDS
 
 PORT = 8080
 RECREATE: Object = {"type": "Recreate"}

@@ -8,13 +8,15 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from steadypod.cluster import installation
-from steadypod.cluster.api import Api, ApiError, NoClusterError, plural_of
+from steadypod.cluster.api import Api, ApiError, plural_of
 from steadypod.cluster.loader import Loader
+from steadypod.cluster.transport import NoClusterError
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key, key_of, name_of, quoted
 from steadypod.kube.pods import node_name
 from steadypod.model.nodes import Node
 from steadypod.model.snapshot import Snapshot
-from steadypod.model.workloads import API_VERSIONS, parent_of
+from steadypod.model.workloads import parent_of
 from steadypod.settings.config import Config
 from steadypod_cli.analysis import inventory
 from steadypod_cli.concurrency import each

@@ -12,5 +12,10 @@ app = typer.Typer(
 )
 for command in (commands.check, commands.preview, commands.status, commands.drill):
     app.command()(command)
-for service in (server_commands.webhook, server_commands.operator, server_commands.settle):
+for service in (
+    server_commands.webhook,
+    server_commands.operator,
+    server_commands.agent,
+    server_commands.settle,
+):
     app.command(rich_help_panel="Run by the chart")(service)

@@ -42,11 +42,22 @@ def operator(
     issue_certificate: Annotated[
         bool, typer.Option(help="Issue the webhook's certificate. Turn it off where cert-manager does.")
     ] = True,
+    pod: Annotated[str, typer.Option(envvar="STEADYPOD_POD", help="The name of this replica's pod.")] = "",
+    pod_uid: Annotated[str, typer.Option(envvar="STEADYPOD_POD_UID", help="That pod's UID.")] = "",
+    node: Annotated[str, typer.Option(envvar="STEADYPOD_NODE", help="That pod's node.")] = "",
 ) -> None:
     """Run the operator, in a cluster or with KUBECONFIG."""
+    from steadypod_operator.failover.witnesses import Replica
     from steadypod_operator.main import OperatorOptions, run
 
-    run(OperatorOptions(namespace, metrics_port, issue_certificate))
+    run(OperatorOptions(Replica(namespace, pod, pod_uid, node), metrics_port, issue_certificate))
+
+
+def agent(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
+    """Reset this node's connections to pods on silent nodes. Needs the host's network and NET_ADMIN."""
+    from steadypod_agent.main import run
+
+    run(namespace)
 
 
 def settle(namespace: Namespace = DEFAULT_NAMESPACE) -> None:

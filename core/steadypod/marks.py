@@ -20,11 +20,29 @@ GUARDED = f"{PREFIX}guarded"
 WOKEN = f"{PREFIX}woken"
 """Annotation on an old ReplicaSet: when it was touched to wake the Deployment controller."""
 
-SILENT = f"{PREFIX}silent"
-"""Taint on a silent node. Its value is the Unix time from which replacement pods may be started."""
+SILENT = "status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent"
+"""Taint on a silent node. Its value is the Unix time from which replacement pods may be started.
+
+The prefix keeps Cluster Autoscaler from copying it into its template for new nodes.
+"""
+
+SILENT_KEYS = (SILENT, f"{PREFIX}silent")
+"""All keys of that taint. Release 0.1.0 set the second."""
+
+LOST = f"{PREFIX}lost"
+"""Annotation on an operator replica's own Lease: the nodes that it has lost, with spaces between them."""
+
+BULLETIN = "steadypod-agent"
+"""The Lease by which the operator instructs the agents."""
+
+BULLETIN_SECONDS = 2
+"""How often the operator writes that Lease again, for as long as it holds."""
+
+WITHDRAWN = f"{PREFIX}withdrawn"
+"""Annotation on that Lease: the addresses of pods that have just left their Services, likewise."""
 
 NOT_READY_REASON = "NodeSilent"
-"""Reason of the Ready condition of a pod that was marked not ready because its node is silent."""
+"""Reason in the conditions of a pod that was marked not ready because its node is silent."""
 
 UNBUDGETED = f"{PREFIX}unbudgeted"
 """Label on one of steadypod's own pods, which takes it out of its disruption budget."""

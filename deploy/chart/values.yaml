@@ -28,6 +28,13 @@ operator:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 512Mi}
 
+# Resets connections that hang on a lost node's pods. It runs on every node, on the host's network, with NET_ADMIN.
+agent:
+  enabled: false
+  resources:
+    requests: {cpu: 5m, memory: 64Mi}
+    limits: {memory: 256Mi}
+
 # By default the chart brings its own class, which outranks other pods but preempts none.
 priorityClassName: ""
 nodeSelector: {kubernetes.io/os: linux}

@@ -196,8 +196,7 @@ rules:
     resources: [configmaps]
     resourceNames: [steadypod]
     verbs: [get, patch]
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [steadypod-operator], verbs: [patch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [steadypod-webhook-tls], verbs: [get]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [steadypod-webhook-tls], verbs: [patch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
@@ -313,6 +312,7 @@ spec:
       nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations:
         # Only the operator lifts this taint, so it must never keep the operator out.
+        - {key: status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent, operator: Exists, effect: NoSchedule}
         - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
         - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
@@ -343,11 +343,17 @@ spec:
           env:
             - name: STEADYPOD_NAMESPACE
               valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}
+            - name: STEADYPOD_NODE
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: spec.nodeName}}
+            - name: STEADYPOD_POD
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}
+            - name: STEADYPOD_POD_UID
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.uid}}
+          terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          terminationMessagePolicy: FallbackToLogsOnError
           args:
             - operator
             - --metrics-port=8080
@@ -402,6 +408,7 @@ spec:
       nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations:
         # Only the operator lifts this taint, so it must never keep the operator out.
+        - {key: status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent, operator: Exists, effect: NoSchedule}
         - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
         - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
@@ -432,11 +439,17 @@ spec:
           env:
             - name: STEADYPOD_NAMESPACE
               valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}
+            - name: STEADYPOD_NODE
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: spec.nodeName}}
+            - name: STEADYPOD_POD
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}
+            - name: STEADYPOD_POD_UID
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.uid}}
+          terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          terminationMessagePolicy: FallbackToLogsOnError
           args:
             - webhook
             - --metrics-port=8080
@@ -624,6 +637,8 @@ spec:
       expression: request.kind.kind == "Node"
     - name: budget
       expression: request.kind.kind == "PodDisruptionBudget"
+    - name: taints
+      expression: '["status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent", "steadypod.dev/silent"]'
     - name: labels
       expression: >-
         !variables.pod ? [] : ["steadypod.dev/handover"] +
@@ -672,8 +687,8 @@ spec:
     - message: steadypod may change only its own taint
       expression: >-
         !variables.node ||
-        dyn(object).spec.?taints.orValue([]).filter(t, t.key != "steadypod.dev/silent" || t.effect != "NoSchedule") ==
-        dyn(oldObject).spec.?taints.orValue([]).filter(t, t.key != "steadypod.dev/silent")
+        dyn(object).spec.?taints.orValue([]).filter(t, !(t.key in variables.taints) || t.effect != "NoSchedule") ==
+        dyn(oldObject).spec.?taints.orValue([]).filter(t, !(t.key in variables.taints))
     - message: steadypod may not add a toleration
       expression: >-
         !variables.pod ||

@@ -1,176 +1,139 @@
-"""The time to recover from the loss of a node, beside stock and tolerations-only twins."""
+"""The time to recover from the loss of a node or a zone, in a lab of six nodes, beside stock."""
 
+import os
 import random
 import statistics
-import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from lab import installed, lifecycle, manifests, workloads
-from lab.api import Api, Object
-from lab.bench import report
-from lab.cluster import NODES, Cluster
-from lab.scenarios import node_loss
+from lab.bench import outages, report
+from lab.bench.outages import Recovery
+from lab.cluster import NODES, ZONES, Cluster
+from lab.scenarios import node_loss, open_connections
 from lab.scenarios.node_loss import node_of
-from lab.shell import say
-from lab.traffic import Load
+from lab.shell import LabError
 from lab.wait import wait_for
-from lab.workloads import name_of
-from steadypod.kube.objects import parse_time
-from steadypod.model.workloads import NODE_FAILURE_TAINTS
-from steadypod_cli.load import Client, Report
 
-_LEASE_INTERVAL = 10.2
-_QUIET_SECONDS = 8
-"""How long the load runs on after the last replacement is ready, to catch late failures."""
-_SHORT = [
-    {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 30}
-    for key in NODE_FAILURE_TAINTS
-]
-_TWINS: dict[str, Object] = {
-    "steadypod": {"annotations": manifests.opted_in()},
-    "tolerations": {"pod_spec": {"tolerations": _SHORT}},
-    "stock": {},
-}
-
-
-@dataclass(frozen=True)
-class Recovery:
-    """In seconds from the cut."""
-
-    failing: float
-    failing_ordinary: float
-    late_failures: int
-    """Of the ordinary client, more than a second after the other's last."""
-    replaced: float
-    protected: bool
+_LONG_CUT_SECONDS = 75
 
 
 def main() -> None:
-    chance = random.Random(0)
-    cuts = report.scaled(20)
-    # One at a random point of each twentieth of the lease, so that luck cannot flatter the median.
-    phases = [(slot + chance.random()) / cuts * _LEASE_INTERVAL for slot in range(cuts)]
-    chance.shuffle(phases)
-    results: dict[str, list[Recovery]] = {
-        name: [] for name in ("steadypod", "leader", "tolerations", "stock")
-    }
+    if not ZONES:
+        command = [sys.executable, "-m", "lab.bench", "failover"]
+        if subprocess.run(command, env=os.environ | {"STEADYPOD_LAB_NODES": "6"}).returncode:
+            raise LabError("The benchmark failed.")
+        return
     with lifecycle.session() as cluster:
         try:
-            for number, phase in enumerate(phases):
-                installed.wait_until_on_guard(cluster.api)
-                leading = node_of(installed.leader(cluster.api))
-                node = [each for each in NODES if each != leading][number % 2]
-                # Stock takes six minutes, and its time hardly depends on the moment, so it joins one cut.
-                twins = list(_TWINS) if number == cuts - 1 else ["steadypod"]
-                for name, recovery in _cut(cluster, node, phase, twins).items():
-                    results[name].append(recovery)
-            for phase in (0.3, 5, 9.5)[: report.scaled(3)]:
-                node = node_loss.gather_leader_and_webhook(cluster.api)
-                results["leader"].append(_cut(cluster, node, phase, ["steadypod"])["steadypod"])
+            Bench(cluster).run()
         finally:
             cluster.recover()
-    _print(results)
 
 
-def _cut(cluster: Cluster, node: str, phase: float, twins: Sequence[str]) -> dict[str, Recovery]:
-    observer = next(each for each in NODES if each != node)
-    with workloads.fresh_namespace(cluster.api) as api, ExitStack() as faults:
-        pods = {
-            name: workloads.deploy(
-                api,
-                manifests.deployment(name, replicas=3, spread=True, args=["--start-delay=1"], **_TWINS[name]),
+class Bench:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.chance = random.Random()
+        self.results: dict[str, list[Recovery]] = defaultdict(list)
+
+    def run(self) -> None:
+        cluster = self.cluster
+        for _ in range(report.scaled(20)):
+            self.cut("One node", [self.victim()])
+        with installed.with_agent(cluster):
+            for _ in range(report.scaled(20)):
+                self.cut("One node, with the agent", [self.victim()])
+            with workloads.fresh_namespace(cluster.api) as api:
+                twins = {"steadypod": manifests.opted_in(), "stock": {}}
+                hung = open_connections.last_failures(cluster, api, twins, self.victim(), _LONG_CUT_SECONDS)
+            cluster.recover()
+            agent = outages.cost_of_an_agent(cluster)
+        for _ in range(report.scaled(3)):
+            self.cut(
+                "The node of the leader and a webhook", [node_loss.gather_leader_and_webhook(cluster.api)]
             )
-            for name in twins
-        }
-        assert all(set(map(node_of, each)) == set(NODES) for each in pods.values()), "one pod on each node"
-        with ExitStack() as stack:
-            clients = [Client.UNIQUE_PORT, Client.NEW]
-            loads = {
-                name: stack.enter_context(
-                    Load(api, workloads.service_url(api, name), observer, clients=clients)
-                )
-                for name in twins
-            }
-            _wait_for_phase(api, node, phase)
-            faults.enter_context(cluster.isolated(node))
-            cut_at = time.time()
-            replacements = _replacements(api, pods)
-            time.sleep(_QUIET_SECONDS)
-    recoveries = {name: _recovery(loads[name].report, cut_at, *replacements[name]) for name in twins}
-    say(f"cut {node} {phase:.1f} s into its lease: {recoveries}")
-    cluster.wait_until_healthy()
-    # A kubelet that has just come back renews late once more, which would make the next cut a double fault.
-    node_loss.wait_for_renewal(cluster.api, node)
-    return recoveries
+        for with_leader in (False, True) * report.scaled(2):
+            installed.wait_until_on_guard(cluster.api)
+            led_from = ZONES[node_of(installed.leader(cluster.api))]
+            zone = self.chance.choice([each for each in ZONES.values() if (each == led_from) == with_leader])
+            title = "The leader's zone" if with_leader else "One zone"
+            self.cut(title, [node for node in NODES if ZONES[node] == zone])
+        blips = [
+            outages.blip(cluster, self.victim(), self.chance.uniform(5, 20)) for _ in range(report.scaled(5))
+        ]
+        crowd = outages.crowded_node(cluster, self.victim(), report.scaled(60))
+        cluster.recover()
+        with self.long_dead_node() as dead:
+            for _ in range(report.scaled(3)):
+                self.cut("One node, beside a long-dead one", [self.victim(dead)], dead)
 
-
-def _wait_for_phase(api: Api, node: str, phase: float) -> None:
-    def due() -> bool:
-        renewed = parse_time(api.within("kube-node-lease").get("Lease", node)["spec"]["renewTime"])
-        return 0 <= time.time() - renewed - min(phase, 9.9) < 0.1
-
-    wait_for(due, what="the point of the lease", interval=0.03)
-
-
-def _replacements(api: Api, old: dict[str, list[Object]]) -> dict[str, tuple[float, Object]]:
-    """For each twin, when a new pod was first seen ready."""
-    found: dict[str, tuple[float, Object]] = {}
-
-    def all_found() -> bool:
-        for name in old.keys() - found.keys():
-            for pod in workloads.ready_pods(api, name):
-                if name_of(pod) not in map(name_of, old[name]):
-                    found[name] = (time.time(), pod)
-        return len(found) == len(old)
-
-    wait_for(all_found, 480, "the replacements", interval=0.2)
-    return found
-
-
-def _recovery(load: Report, cut_at: float, replaced_at: float, replacement: Object) -> Recovery:
-    unique, ordinary = (
-        [failure.time - cut_at for failure in load.failures if failure.client is client]
-        for client in (Client.UNIQUE_PORT, Client.NEW)
-    )
-    protected = installed.is_protected(replacement) and installed.toleration_seconds(replacement) == {30}
-    late = sum(seconds > max(unique) + 1 for seconds in ordinary)
-    return Recovery(max(unique), max(ordinary), late, replaced_at - cut_at, protected)
-
-
-def _print(results: dict[str, list[Recovery]]) -> None:
-    def spread(recoveries: list[Recovery], of: Callable[[Recovery], float]) -> str:
-        values = sorted(map(of, recoveries))
-        return f"{statistics.median(values):.1f} s" + (
-            f", worst {values[-1]:.1f} s" if len(values) > 1 else ""
+        report.conditions()
+        self.print()
+        report.table(
+            [f"In a cut of {_LONG_CUT_SECONDS} s, the last failure ends after", "With the agent", "Stock"],
+            (
+                [title, *(f"{hung[twin][client]:.1f} s" for twin in twins)]
+                for client, title in open_connections.CLIENTS.items()
+            ),
+        )
+        report.table(
+            ["Also", "Measured"],
+            [
+                [
+                    f"Requests fail for the last of {report.scaled(60)} workloads on one node",
+                    f"{crowd:.1f} s",
+                ],
+                ["From a node's return until its pod is in its Service", _spread(blips)],
+                ["An agent", agent],
+            ],
         )
 
-    titles = {
-        "leader": "steadypod, losing its leader and a webhook too",
-        "tolerations": "30 s tolerations only",
-    }
-    report.conditions()
-    report.table(
-        [
-            "Twin",
-            "Cuts",
-            "Requests fail for",
-            "For an ordinary client",
-            "Its late failures",
-            "Replacement ready",
-            "Replacement got the sleep",
-        ],
-        (
-            [
-                titles.get(name, name),
-                str(len(each)),
-                spread(each, lambda one: one.failing),
-                spread(each, lambda one: one.failing_ordinary),
-                str(sum(one.late_failures for one in each)),
-                spread(each, lambda one: one.replaced),
-                f"{sum(one.protected for one in each)} of {len(each)}",
+    def victim(self, *dead: str) -> str:
+        installed.wait_until_on_guard(self.cluster.api, but=len(dead))
+        leading = node_of(installed.leader(self.cluster.api))
+        return self.chance.choice([each for each in NODES if each not in (leading, *dead)])
+
+    def cut(self, title: str, nodes: Sequence[str], *dead: str) -> None:
+        """The next cut follows as soon as it is set up, while this node's lease may still be late."""
+        with outages.cut(self.cluster, nodes, ["steadypod"], self.chance, dead) as recoveries:
+            self.results[title].append(recoveries["steadypod"])
+        wait_for(lambda: not installed.tainted_nodes(self.cluster.api))
+
+    @contextmanager
+    def long_dead_node(self) -> Iterator[str]:
+        """Stock takes six minutes, whatever the moment, so it joins only this cut."""
+        node = self.victim()
+        with outages.cut(self.cluster, [node], list(outages.TWINS), self.chance) as recoveries:
+            self.results["One node, in the same cut as stock"].append(recoveries["steadypod"])
+            self.results["30 s tolerations only"].append(recoveries["tolerations"])
+            self.results["Stock"].append(recoveries["stock"])
+            yield node
+
+    def print(self) -> None:
+        def row(title: str, recoveries: list[Recovery]) -> list[str]:
+            def spread(of: Callable[[Recovery], float]) -> str:
+                return _spread(list(map(of, recoveries)))
+
+            return [
+                title,
+                str(len(recoveries)),
+                spread(lambda one: one.failing_ordinary),
+                spread(lambda one: one.failing),
+                str(sum(one.late_failures for one in recoveries)),
+                spread(lambda one: one.replaced),
+                f"{sum(one.protected for one in recoveries)} of {len(recoveries)}",
             ]
-            for name, each in results.items()
-        ),
+
+        head = ["Lost", "Cuts", "Requests fail for", "If no port is reused", "Late failures"]
+        rows = (row(title, each) for title, each in self.results.items())
+        report.table([*head, "Replacement ready", "Replacement got the sleep"], rows)
+
+
+def _spread(seconds: list[float]) -> str:
+    return f"{statistics.median(seconds):.1f} s" + (
+        f", worst {max(seconds):.1f} s" if len(seconds) > 1 else ""
     )

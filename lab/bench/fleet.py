@@ -3,21 +3,23 @@
 import asyncio
 import hashlib
 import random
-import socket
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from ipaddress import ip_address
 
 import aiohttp
 import uvloop
 
+from lab import tools
 from lab.api import Api, Object
 from lab.api_server import free_ports
 from lab.bench import bulk
+from lab.shell import run
 from lab.wait import wait_for
+from steadypod_operator.failover.probe import raise_open_files
 
 _FIRST_ADDRESS = ip_address("127.1.0.1")
 _RENEW_SECONDS, _JITTER = 10, 0.04
@@ -26,7 +28,7 @@ _JOINING_AT_ONCE = 8
 
 
 class Fleet:
-    """Each node has a loopback address of its own, where its kubelet port refuses connections."""
+    """Each node has a loopback address of its own, where its kubelet port holds connections open."""
 
     def __init__(self, api: Api, size: int) -> None:
         self.names = [f"node-{number}" for number in range(size)]
@@ -40,6 +42,8 @@ class Fleet:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        tools.apt_install("iptables")
+        raise_open_files()
         with ThreadPoolExecutor(1) as pool:
             kubelets = pool.submit(lambda: uvloop.run(self._run()))
             try:
@@ -52,16 +56,15 @@ class Fleet:
 
     @contextmanager
     def silenced(self, name: str) -> Iterator[None]:
-        """Stop the node's renewals, and let connections to it time out."""
-        address = (self._addresses[name], self._port)
-        # Linux drops every SYN for a listener whose backlog is full.
-        with ExitStack() as stack:
-            stack.enter_context(socket.create_server(address, backlog=0))
-            with suppress(TimeoutError):  # The operator's own probe may have filled it.
-                stack.enter_context(socket.create_connection(address, timeout=1))
-            self._silent.add(name)
-            stack.callback(self._silent.discard, name)
+        """Stop the node's renewals, and drop all packets to it."""
+        rule = ("INPUT", "--wait", "--destination", self._addresses[name], "--jump", "DROP")
+        run("iptables", "--insert", *rule)
+        self._silent.add(name)
+        try:
             yield
+        finally:
+            self._silent.discard(name)
+            run("iptables", "--delete", *rule)
 
     async def _run(self) -> None:
         door = asyncio.Semaphore(_JOINING_AT_ONCE)
@@ -75,6 +78,7 @@ class Fleet:
     async def _kubelet(self, http: aiohttp.ClientSession, name: str, door: asyncio.Semaphore) -> None:
         leases = self._api.within("kube-node-lease").path("Lease")
         spec = {"holderIdentity": name, "leaseDurationSeconds": 4 * _RENEW_SECONDS}
+        await asyncio.get_running_loop().create_server(asyncio.Protocol, self._addresses[name], self._port)
         async with door:
             await bulk.send(http, "POST", self._api.path("Node"), self._node(name))
             first = {"metadata": {"name": name}, "spec": spec | {"renewTime": _now()}}

@@ -48,7 +48,7 @@ def main() -> None:
         client, began = stack.enter_context(writes.counted(home)), time.monotonic()
         operator = stack.enter_context(processes.running(client, "operator", home.namespace))
         wait_for(lambda: _is_on_guard(operator), 300, "the operator to hear from every node", interval=1)
-        rows = [["From start until every node is probed", f"{time.monotonic() - began:.0f} s"]]
+        rows = [["From start until it has a connection to every node", f"{time.monotonic() - began:.0f} s"]]
         _wait_until_caught_up(api, operator)
         rows += _idle(api, fleet, operator)
         rows += _unrelated_pods(api, operator)
@@ -116,7 +116,7 @@ def _nodes_are_initialised(api: Api, fleet: Fleet) -> bool:
 
 
 def _is_on_guard(operator: Process) -> bool:
-    return bool(operator.metric("steadypod_leader")) and _nodes(operator, "probed") == _NODES
+    return bool(operator.metric("steadypod_leader")) and _nodes(operator, "connected") == _NODES
 
 
 def _nodes(operator: Process, state: str) -> float:

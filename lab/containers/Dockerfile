@@ -19,7 +19,7 @@ ENTRYPOINT ["python", "-I", "-S", "-u", "/app.py"]
 FROM ${BASE} AS servers
 RUN printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d \
     && apt-get update \
-    && apt-get install --yes --no-install-recommends haproxy nginx \
+    && apt-get install --yes --no-install-recommends haproxy nginx python3-grpcio python3-urllib3 \
     && rm -r /var/lib/apt/lists /var/cache/apt
 
 FROM servers AS nginx
@@ -31,3 +31,8 @@ FROM servers AS router
 COPY haproxy.cfg router.py /
 USER 65532
 ENTRYPOINT ["python", "-I", "-S", "-u", "/router.py"]
+
+FROM servers AS connections
+COPY connections.py /
+USER 65532
+ENTRYPOINT ["/usr/bin/python3", "-I", "-u", "/connections.py"]

@@ -138,6 +138,7 @@ _SPECIAL: dict[str, Object] = {
     "/webhook/resources": _RESOURCES,
     "/operator/replicas": {"type": "integer", "minimum": 0},
     "/operator/resources": _RESOURCES,
+    "/agent/resources": _RESOURCES,
     "/nodeSelector": _STRINGS,
     "/podAnnotations": _STRINGS,
     "/monitoring/labels": _STRINGS,

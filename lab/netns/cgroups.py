@@ -59,7 +59,7 @@ def mount_own_view() -> None:
 
 
 def _set_daemons_apart(root: Path) -> None:
-    """As systemd does. Beside the pods' group, each runc of a starting pod would weigh as much as all pods."""
+    """As systemd does. Beside the pods' group, each runc process would weigh as much as all pods."""
     create(root / "system")
     join(root / "system")
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lab import tools
-from lab.cluster import CONTROL_PLANE, NODES, Cluster
+from lab.cluster import ALL_NODES, CONTROL_PLANE, NODES, Cluster
 from lab.control_plane import API_PORT, LOOPBACK, ControlPlane
 from lab.images import Image
 from lab.netns import builder, network
@@ -68,7 +68,7 @@ class NamespaceCluster(Cluster):
 
     def destroy(self) -> None:
         _CREATED.unlink(missing_ok=True)
-        for name in (*NODES, CONTROL_PLANE):
+        for name in (*ALL_NODES, CONTROL_PLANE):
             Machine(name).halt()
 
     def provide(self, *images: Image) -> None:

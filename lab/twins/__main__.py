@@ -1,4 +1,4 @@
-"""Runs the named shapes against the named disruptions; by default, all of each."""
+"""Runs the named shapes against the named disruptions; by default, all of each. "agent" adds the agent."""
 
 import signal
 import sys
@@ -11,12 +11,12 @@ from lab.twins.shapes import SHAPES
 
 
 def main(names: list[str]) -> bool:
-    known = [each.name for each in SHAPES] + [each.name for each in DISRUPTIONS]
+    known = ["agent", *(each.name for each in SHAPES), *(each.name for each in DISRUPTIONS)]
     if unknown := set(names) - set(known):
         raise LabError(f"There is no shape or disruption {min(unknown)!r}. Choose from: {', '.join(known)}.")
     shapes = [each for each in SHAPES if each.name in names] or SHAPES
     disruptions = [each for each in DISRUPTIONS if each.name in names] or DISRUPTIONS
-    with lifecycle.session() as cluster:
+    with lifecycle.session(*[lifecycle.WITH_AGENT] * ("agent" in names)) as cluster:
         result = matrix.run(cluster, shapes, disruptions)
     print(result)
     return not result.faults

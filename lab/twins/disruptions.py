@@ -15,13 +15,13 @@ from lab.scenarios.drains import labelled
 from lab.scenarios.node_loss import wait_for_renewal
 from lab.twins import judge
 from lab.twins.observer import Measured
+from lab.twins.pace import wait_for_room
 from lab.twins.shapes import NAME, VICTIM
 from lab.twins.stage import FIRST, LABEL, Stage, Twin
 from lab.wait import WaitTimeoutError, wait_for
 from lab.workloads import name_of
 
 _ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
-_STAGGER_SECONDS = 0.6
 _PATIENCE_SECONDS = 30
 """How long a twin gets to end a rollout or a drain that its stock twin has not ended."""
 _OWN_PODS = "app.kubernetes.io/name=steadypod"
@@ -35,26 +35,18 @@ class Scene:
     measured: dict[Twin, Measured]
     faults: list[str] = field(default_factory=list)
     """What went wrong outside any one pair."""
+    hopeful: bool = False
     rounds: int = 0
     """How many rollouts and drains were timed, one after another."""
 
-    def each_pair(
-        self,
-        action: Callable[[Twin], object],
-        kinds: Sequence[str] = (),
-        *,
-        stagger: float = _STAGGER_SECONDS,
-    ) -> dict[Twin, float]:
-        """Do the same to both twins at once, one pair after another. Returns when each was begun."""
-        begun = {}
+    def each_pair(self, action: Callable[[Twin], object], kinds: Sequence[str] = ()) -> None:
+        """Do the same to both twins at once, one pair after another."""
         for pair in self.stage.pairs:
             if not kinds or pair[0].shape.kind in kinds:
                 for twin in pair:
                     action(twin)
-                    begun[twin] = time.monotonic()
                 self._note_ends()
-                time.sleep(stagger)
-        return begun
+                wait_for_room()
 
     def timed(
         self,
@@ -95,7 +87,10 @@ class Scene:
         waited = time.monotonic() - self._begun[ours]
         if stock not in self._took:
             return waited > _PATIENCE_SECONDS + stock.shape.start_seconds
-        return ours in self._took or waited > judge.longest_time(ours.shape, self._took[stock], 1) + 5
+        return (
+            ours in self._took
+            or waited > judge.longest_time(ours.shape, self._took[stock], 1, self.hopeful) + 5
+        )
 
     @contextmanager
     def draining(self, *nodes: str, own_pods: bool = False) -> Iterator[None]:
@@ -131,7 +126,7 @@ class Scene:
 
     def begin_rollout(self) -> None:
         revision = str(time.time())
-        self.each_pair(lambda twin: twin.roll(revision), _ROLLING_KINDS, stagger=_STAGGER_SECONDS / 3)
+        self.each_pair(lambda twin: twin.roll(revision), _ROLLING_KINDS)
 
     def finish_rollout(self) -> None:
         self.timed(lambda _: None, kinds=_ROLLING_KINDS)
@@ -176,13 +171,13 @@ def rollback(scene: Scene) -> None:
 
     # A StatefulSet would wait for its broken pod for ever, on stock too.
     kinds = ("Deployment", "DaemonSet")
-    scene.each_pair(lambda twin: twin.roll(f"not {FIRST}", broken=True), kinds, stagger=_STAGGER_SECONDS / 2)
+    scene.each_pair(lambda twin: twin.roll(f"not {FIRST}", broken=True), kinds)
     time.sleep(5)
     scene.timed(undo, kinds=kinds)
 
 
 def pod_deletion(scene: Scene) -> None:
-    scene.timed(lambda twin: twin.api.delete("Pod", name_of(twin.on_victim[0])))
+    scene.timed(lambda twin: twin.api.delete("Pod", name_of(twin.first_pod)))
 
 
 def drain(scene: Scene) -> None:
@@ -219,7 +214,7 @@ def rollout_after_drain(scene: Scene) -> None:
     """The drain gives up after one try, and the node stays cordoned during half of the rollout."""
     api = scene.stage.cluster.api
     api.patch("Node", VICTIM, {"spec": {"unschedulable": True}})
-    scene.each_pair(_evict_once, stagger=_STAGGER_SECONDS / 2)
+    scene.each_pair(_evict_once)
     scene.begin_rollout()
     api.patch("Node", VICTIM, {"spec": {"unschedulable": None}})
     scene.finish_rollout()
@@ -231,11 +226,12 @@ def cut(scene: Scene, seconds: float) -> None:
 
 
 def repeated_cuts(scene: Scene) -> None:
-    """Three, and then a rollout, which corrects the shapes that never get ready."""
+    """Three, and then a rollout that corrects the shapes that never get ready."""
     for _ in range(3):
         cut(scene, 14)
     _await_renewal(scene, then=0)
-    scene.roll_out()
+    revision = str(time.time())
+    scene.timed(lambda twin: twin.roll(revision) if twin.shape.broken else None)
 
 
 def cut_in_rollout(scene: Scene) -> None:
@@ -260,8 +256,7 @@ def partition(scene: Scene, seconds: float, *, from_operator: bool) -> None:
             cluster.dropping(VICTIM, destination=cluster.address(CONTROL_PLANE), port=API_PORT)
         )
         for pod in installed.own_pods(cluster.api, "operator") if from_operator else ():
-            source = pod["status"]["podIP"]
-            stack.enter_context(cluster.dropping(VICTIM, source=source, destination=cluster.address(VICTIM)))
+            stack.enter_context(cluster.dropping(VICTIM, source=pod["status"]["podIP"]))
         time.sleep(seconds)
 
 
@@ -290,10 +285,23 @@ class Disruption:
     """The node is back before any toleration ends, so no pod may be lost that stock keeps."""
     marks_node: bool = False
     """Kubernetes marks the node as failed. If that lasts 30 s, it may cost a replaceable pod."""
+    needs_victim: bool = True
+    """Whether each workload must start with a pod on the victim."""
+    only: Sequence[str] = ()
+    """The shapes that it is for, where all at once would be too much for two cores."""
+    hopeful: bool = False
+    """No node has room, so each eviction may be held for as long as an autoscaler would need."""
     forecast: str = ""
     """The scenario of `steadypod check` that speaks of it."""
 
 
+_CAN_WEDGE = (
+    *("lone", "many", "lone-no-surge", "recreate", "lone-statefulset", "budget-min-1", "full-quota"),
+    *("never-ready-quota", "anti-affinity", "hard-spread", "host-port", "slow-starter", "older-lone"),
+)
+_ON_SPOT = ("lone", "many", "recreate", "budget-min-1", "slow-starter", "older-lone")
+
+# In this order, most leave the pods where the next needs them.
 DISRUPTIONS = [
     Disruption("cut-4s", partial(cut, seconds=4), keeps_pods=True),
     Disruption("cut-15s", partial(cut, seconds=15), keeps_pods=True),
@@ -303,16 +311,16 @@ DISRUPTIONS = [
     Disruption("false-alarm", partial(partition, seconds=30, from_operator=True), keeps_pods=True),
     Disruption("repeated-cuts", repeated_cuts),
     Disruption("rollback", rollback),
-    Disruption("rollout", rollout, forecast="rollout"),
-    Disruption("pod-deletion", pod_deletion),
-    Disruption("scale-down", scale_down),
     Disruption("stopped-kubelet", stopped_kubelet, marks_node=True),
     Disruption("lasting-loss", lasting_loss, marks_node=True),
-    Disruption("cut-in-rollout", cut_in_rollout),
+    Disruption("cut-in-rollout", cut_in_rollout, only=_CAN_WEDGE),
+    Disruption("drain-in-rollout", drain_in_rollout, only=_CAN_WEDGE),
+    Disruption("drain-given-up", rollout_after_drain, only=_CAN_WEDGE),
+    Disruption("spot-drain", spot_drain, only=_ON_SPOT),
     Disruption("drain", drain, forecast="drain"),
-    Disruption("spot-drain", spot_drain),
-    Disruption("drain-in-rollout", drain_in_rollout),
-    Disruption("drain-given-up", rollout_after_drain),
-    Disruption("upgrade", upgrade),
-    Disruption("drain-all", drain_all),
+    Disruption("rollout", rollout, needs_victim=False, forecast="rollout"),
+    Disruption("upgrade", upgrade, needs_victim=False),
+    Disruption("pod-deletion", pod_deletion, needs_victim=False),
+    Disruption("drain-all", drain_all, needs_victim=False, only=_CAN_WEDGE, hopeful=True),
+    Disruption("scale-down", scale_down, needs_victim=False),
 ]

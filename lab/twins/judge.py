@@ -7,6 +7,7 @@ from lab.twins.shapes import Shape
 
 _DRAIN_DELAY_SECONDS = 10
 _EVICTION_RETRY_SECONDS = 5
+_HOPEFUL_SECONDS = 90
 
 
 def with_noise(seconds: float) -> float:
@@ -15,16 +16,17 @@ def with_noise(seconds: float) -> float:
 
 
 def luck(stock: Iterable[Measured]) -> int:
-    """How far apart Kubernetes alone puts two pods, as it marks a crowded node's one by one and back again."""
+    """How far apart Kubernetes alone puts two pods, as it marks a node's pods one by one and back."""
     seconds = [each.unready for each in stock if each.unready]
     return max(seconds, default=0) - min(seconds, default=0)
 
 
-def longest_time(shape: Shape, stock_seconds: float, rounds: int) -> float:
+def longest_time(shape: Shape, stock_seconds: float, rounds: int, hopeful: bool) -> float:
     """Each pod may stop one drain delay later, and be held until its replacement is available."""
     start = 3 + shape.start_seconds + shape.spec.get("minReadySeconds", 0)
     each = 0 if shape.singleton else _DRAIN_DELAY_SECONDS + _EVICTION_RETRY_SECONDS + start
-    return float(with_noise(stock_seconds) + rounds * shape.replicas * each + shape.hopeful_seconds)
+    hope = _HOPEFUL_SECONDS if (hopeful or shape.hopeful) and not shape.singleton else 0
+    return float(with_noise(stock_seconds) + rounds * shape.replicas * each + hope)
 
 
 def faults(
@@ -33,6 +35,7 @@ def faults(
     ours: Measured,
     *,
     rounds: int,
+    hopeful: bool,
     luck: int,
     must_keep_pods: bool,
     forecast_safe: bool,
@@ -47,7 +50,9 @@ def faults(
         yield f"{ours.ready} of {ours.pods} pods are ready afterwards, against {stock.ready} of {stock.pods}"
     if must_keep_pods and ours.kept < stock.kept:
         yield f"{ours.kept} of its pods are kept, against {stock.kept}"
-    if stock.took is not None and (ours.took is None or ours.took > longest_time(shape, stock.took, rounds)):
+    if stock.took is not None and (
+        ours.took is None or ours.took > longest_time(shape, stock.took, rounds, hopeful)
+    ):
         end = "it does not end" if ours.took is None else f"it ends after {ours.took:.0f} s"
         yield f"{end}, against {stock.took:.0f} s"
     if ours.marks:

@@ -34,16 +34,16 @@ class Matrix:
     faults: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        shapes = next(iter(self.cells.values()), {})
+        shapes = dict.fromkeys(shape for column in self.cells.values() for shape in column)
         rows = [
             ["Shape", *self.cells],
             ["---"] * (1 + len(self.cells)),
-            *([shape, *(str(column[shape]) for column in self.cells.values())] for shape in shapes),
+            *([shape, *(str(column.get(shape, "")) for column in self.cells.values())] for shape in shapes),
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = (f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
         legend = 'Seconds in which requests fail, stock/steadypod. "!" marks a cell that is worse in any way.'
-        verdict = self.faults or [f"None of {len(shapes) * len(self.cells)} cells is worse than stock."]
+        verdict = self.faults or [f"None of {sum(map(len, self.cells.values()))} cells is worse than stock."]
         return "\n".join([*lines, "", legend, "", *verdict])
 
 
@@ -52,9 +52,10 @@ def run(cluster: Cluster, shapes: Sequence[Shape], disruptions: Sequence[Disrupt
     with staged(cluster, shapes) as stage:
         for disruption in disruptions:
             began = time.monotonic()
-            stage.reset()
+            part = stage.among(disruption.only) if disruption.only else stage
+            part.reset(on_victim=disruption.needs_victim)
             set_up = time.monotonic() - began
-            matrix.cells[disruption.name], faults = _play(stage, disruption)
+            matrix.cells[disruption.name], faults = _play(part, disruption)
             matrix.faults += faults
             seconds = f"{time.monotonic() - began:.0f} s, {set_up:.0f} s of it to set up"
             say("\n  ".join([f"{disruption.name}: {seconds}; {len(faults)} faults", *faults]))
@@ -64,7 +65,7 @@ def run(cluster: Cluster, shapes: Sequence[Shape], disruptions: Sequence[Disrupt
 def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[str]]:
     safe = _forecast_safe(stage, disruption.forecast) if disruption.forecast else set()
     with observing(stage) as measured:
-        scene = Scene(stage, measured)
+        scene = Scene(stage, measured, hopeful=disruption.hopeful)
         disruption.act(scene)
         stage.cluster.wait_until_ready()
         scene.settle()
@@ -80,6 +81,7 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
             measured[stock],
             measured[ours],
             rounds=scene.rounds,
+            hopeful=disruption.hopeful,
             luck=luck,
             must_keep_pods=disruption.keeps_pods
             or (disruption.marks_node and (shape.singleton or shape.stays)),

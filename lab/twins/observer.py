@@ -60,9 +60,11 @@ def _every_second(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None
 
     def sample() -> None:
         due = time.monotonic()
-        while not stop.wait((due := due + 1) - time.monotonic()):
+        while not stop.wait((due := max(due + 1, time.monotonic())) - time.monotonic()):
             stage.look()
-            processes = "".join(stage.cluster.run(node, "ps", "-ewwo", "args") for node in NODES)
+            processes = "".join(
+                stage.cluster.run(node, "ps", "-C", "python,containerd", "-wwo", "args") for node in NODES
+            )
             copies = Counter(re.findall(r"^python .* --name=(\S+)", processes, re.MULTILINE))
             for twin, result in measured.items():
                 result.doubled += copies[twin.api.namespace] > 1

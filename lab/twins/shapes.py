@@ -48,8 +48,8 @@ class Shape:
     settings: Mapping[str, object] = field(default_factory=dict)
     singleton: bool = False
     """It avoids two copies, so steadypod may cost it nothing: no overlap, no delay and no pod."""
-    hopeful_seconds: int = 0
-    """How long a node drain may wait for an autoscaler to bring a node that it fits."""
+    hopeful: bool = False
+    """Whether a node drain may wait for an autoscaler to bring a node that it fits."""
     stays: bool = False
     """It cannot move or has asked not to, so a node's failure may cost it no pod that stock keeps."""
 
@@ -117,7 +117,7 @@ SHAPES = [
     Shape("anti-affinity", 3, strategy=_pace(1, 1), pod=_APART),
     Shape("hard-spread", 3, pod=_EVEN),
     Shape("pinned", pod={"nodeSelector": {HOSTNAME: VICTIM}}, stays=True),
-    Shape("pinned-by-label", pod={"nodeSelector": {ONLY_LABEL: "true"}}, stays=True, hopeful_seconds=90),
+    Shape("pinned-by-label", pod={"nodeSelector": {ONLY_LABEL: "true"}}, stays=True, hopeful=True),
     Shape("tolerates-everything", pod={"tolerations": [{"operator": "Exists"}]}, stays=True),
     Shape("host-port", host_port=True),
     Shape("native-sidecar", pod=_SIDECAR),
@@ -153,7 +153,7 @@ def template(shape: Shape, namespace: str, host_port: int, revision: str, *, bro
     app |= {"resources": {"requests": {"cpu": "10m"}}} | shape.app
     if app["readinessProbe"]:
         app = manifests.seldom_probed(app)
-    spec: Object = {"containers": [*shape.before_app, app]}
+    spec: Object = {"containers": [*shape.before_app, app], "automountServiceAccountToken": False}
     if shape.claim:
         spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": NAME}}]
     model = manifests.deployment(

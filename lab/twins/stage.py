@@ -1,9 +1,9 @@
 """The twins in the cluster: two namespaces for each shape, and one for the bystander."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from lab import images, installed, manifests, workloads
@@ -19,8 +19,7 @@ CLIENT_NODE = "n1"
 FIRST = "first"
 BYSTANDER = Shape("bystander", pod={"nodeSelector": {shapes.HOSTNAME: CLIENT_NODE}})
 _FIRST_HOST_PORT = 20000
-# All at once, the pods' starts would starve each other, and the twins would differ by luck.
-_STAGGER_SECONDS = 0.3
+_STAGGER_SECONDS = 0.15
 
 
 @dataclass(eq=False)
@@ -62,6 +61,10 @@ class Twin:
     def on_victim(self) -> list[Object]:
         return [pod for pod in self.live_pods if pod["spec"].get("nodeName") == VICTIM]
 
+    @property
+    def first_pod(self) -> Object:
+        return (self.on_victim or self.live_pods)[0]
+
     def roll(self, revision: str, *, broken: bool = False) -> None:
         self.revision = revision
         change = {"op": "replace", "path": "/spec/template", "value": self._template(broken=broken)}
@@ -71,14 +74,15 @@ class Twin:
         self.replicas = replicas
         self.api.patch(self.shape.kind, NAME, {"spec": {"replicas": replicas}})
 
-    def is_in_place(self) -> bool:
+    def is_in_place(self, *, on_victim: bool) -> bool:
         """Whether it can go into the next disruption as it stands."""
         shape = self.shape
         as_asked = self.replicas == shape.replicas and (self.revision == FIRST or not shape.broken)
         if shape.opt_in == "later" and any(map(installed.is_protected, self.pods)):
             return False
         wanted_there = shape.replicas if shape.replicas < 3 else 1
-        return as_asked and self.is_complete and self.is_at_rest and len(self.on_victim) == wanted_there
+        is_there = len(self.on_victim) == wanted_there or not on_victim
+        return as_asked and self.is_complete and self.is_at_rest and is_there
 
     def remove(self) -> None:
         self.api.delete(self.shape.kind, NAME)
@@ -124,7 +128,7 @@ class Twin:
         if self.shape.opt_in == "later":
             self.api.patch(self.shape.kind, NAME, {"metadata": {"annotations": self._opt_in()}})
         if keys := self.shape.selected_by:
-            selector = {key: self.on_victim[0]["metadata"]["labels"][key] for key in keys}
+            selector = {key: self.first_pod["metadata"]["labels"][key] for key in keys}
             self.api.patch("Service", NAME, [{"op": "replace", "path": "/spec/selector", "value": selector}])
 
     def _opt_in(self) -> dict[str, str]:
@@ -156,18 +160,21 @@ class Stage:
         for twin in self.twins:
             twin.pods = by_namespace[twin.api.namespace]
 
-    def reset(self) -> None:
+    def among(self, names: Container[str]) -> "Stage":
+        return replace(self, pairs=[pair for pair in self.pairs if pair[0].shape.name in names])
+
+    def reset(self, *, on_victim: bool) -> None:
         """Start afresh each pair that the last disruption left out of place."""
         self.cluster.recover()
         self._keep_the_leader_off_the_victim()
         for _ in range(4):  # A soft spread is now and then uneven.
             self.look()
-            groups = [group for group in ((self.bystander,), *self.pairs) if not _in_place(group)]
+            groups = [group for group in ((self.bystander,), *self.pairs) if not _in_place(group, on_victim)]
             if not groups:
                 break
             self._redeploy([twin for group in groups for twin in group])
         for twin in self.twins[1:]:
-            assert twin.on_victim, f"{twin.api.namespace} has no pod on {VICTIM}"
+            assert twin.on_victim or not on_victim, f"{twin.api.namespace} has no pod on {VICTIM}"
             twin.complete()
 
     def _redeploy(self, twins: list[Twin]) -> None:
@@ -189,7 +196,7 @@ class Stage:
         wait_for(gone, 120, "the old twins to go", interval=1)
         for twin in sorted(twins, key=lambda each: -each.shape.start_seconds):
             twin.deploy()
-            time.sleep(_STAGGER_SECONDS / 2 * twin.replicas)
+            time.sleep(_STAGGER_SECONDS * twin.replicas)
         wait_for(running, 180, "the twins", interval=1)
 
     def _keep_the_leader_off_the_victim(self) -> None:
@@ -229,10 +236,10 @@ def staged(cluster: Cluster, chosen: Sequence[Shape]) -> Iterator[Stage]:
             api.delete("PersistentVolume", each.api.namespace)
 
 
-def _in_place(group: Sequence[Twin]) -> bool:
+def _in_place(group: Sequence[Twin], on_victim: bool) -> bool:
     if group[0].shape is BYSTANDER:
         return bool(group[0].replicas) and group[0].is_complete
-    return all(twin.is_in_place() for twin in group)
+    return all(twin.is_in_place(on_victim=on_victim) for twin in group)
 
 
 def _has_started(twin: Twin) -> Iterator[bool]:

@@ -1,4 +1,4 @@
-"""The operator's process. Every replica watches; only the leader works."""
+"""The operator's process. Every replica watches, and the leader does the work."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,15 +11,20 @@ from prometheus_client import Gauge
 from steadypod import telemetry
 from steadypod.chores import repeat
 from steadypod.cluster import election, installation
-from steadypod.cluster.api import Api, NoClusterError
+from steadypod.cluster.api import Api
 from steadypod.cluster.election import Election
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, Installation
+from steadypod.cluster.transport import NoClusterError
 from steadypod.kube.objects import Key
 from steadypod.model.decisions import Plan
+from steadypod.model.reasons import Reason
 from steadypod_operator import certificates, own_pods, watches
 from steadypod_operator.certificates import Certificates
+from steadypod_operator.failover import bulletin, node_monitor, witnesses
+from steadypod_operator.failover.bulletin import Bulletin
 from steadypod_operator.failover.node_monitor import NodeMonitor
+from steadypod_operator.failover.witnesses import Replica
 from steadypod_operator.queue import Lane, WorkQueue
 from steadypod_operator.reconciler import Reconciler
 from steadypod_operator.watches import Watches
@@ -31,11 +36,19 @@ PAUSED = Gauge("steadypod_paused", "1 while steadypod is paused.")
 HANDOVERS = Gauge("steadypod_handovers", "Pods that carry the handover label.")
 
 _RESYNC_SECONDS = 30 * 60
+# A standby does not wait to lead for these, if the leader may have gone with its node. Each is made only to
+# the version of an object that it was decided on, and is undone as easily, so two replicas can do no harm.
+_MOVING_TRAFFIC = (
+    Reason.POD_MARKED_NOT_READY,
+    Reason.OWN_PODS_MARKED_NOT_READY,
+    Reason.WEBHOOK_RECONNECTED,
+    Reason.READINESS_RESTORED,
+)
 
 
 @dataclass(frozen=True)
 class OperatorOptions:
-    namespace: str
+    replica: Replica
     metrics_port: int | None
     issue_certificate: bool
 
@@ -56,10 +69,11 @@ class Operator:
     def __init__(self, api: Api, options: OperatorOptions) -> None:
         self._options = options
         self._queue = WorkQueue()
-        self._installation = Installation(api, options.namespace, on_change=self._resync)
+        self._installation = Installation(api, options.replica.namespace, on_change=self._resync)
         self._election = Election(api, self._installation, on_elected=self._resync)
         self._index = WorkloadIndex(self._installation, self._enqueue)
-        self._monitor = NodeMonitor(api, self._enqueue)
+        self._monitor = NodeMonitor.of(api, options.replica, self._enqueue)
+        self._bulletin = Bulletin(api, self._installation, self._monitor.state)
         self._watches = Watches(api, self._index, self._monitor)
         executor = Executor(api, OPERATOR, may_write=self._election.is_leader)
         self._certificates = Certificates(api, self._installation, executor, issue=options.issue_certificate)
@@ -69,6 +83,7 @@ class Operator:
         def note(key: Key, plan: Plan) -> None:
             gauges.note(key, plan)
             self._index.note(key, plan)
+            self._bulletin.add(plan.withdrawn)
 
         self._reconcile = Reconciler(
             api,
@@ -78,6 +93,15 @@ class Operator:
             self._enqueue,
             self._index.forget,
             note,
+        )
+        self._move_traffic = Reconciler(
+            api,
+            self._installation,
+            Executor(api, OPERATOR, may_write=self._monitor.misses_a_replica),
+            self._monitor,
+            self._enqueue,
+            note=lambda _, plan: self._bulletin.add(plan.withdrawn),
+            reasons=_MOVING_TRAFFIC,
         )
         LEADER.set_function(self._election.is_leader)
         PAUSED.set_function(lambda: self._installation.config.paused)
@@ -90,6 +114,10 @@ class Operator:
             ("tend the certificate", self._when_leading(self._certificates.tend), certificates.POLL_SECONDS),
             ("tend its own pods", self._when_leading(self._tend_own_pods), own_pods.POLL_SECONDS),
             ("watch the nodes' leases", self._watches.follow_leases, watches.RETRY_SECONDS),
+            ("review the nodes", self._monitor.review, node_monitor.POLL_SECONDS),
+            ("hear the other replicas", self._monitor.witnesses.listen, watches.RETRY_SECONDS),
+            ("speak to the other replicas", self._monitor.witnesses.speak, witnesses.POLL_SECONDS),
+            ("tell the agents", self._bulletin.publish, bulletin.POLL_SECONDS),
             ("resync", self._periodic_resync, _RESYNC_SECONDS),
         ]
         async with telemetry.serving(self._options.metrics_port, self._health), asyncio.TaskGroup() as group:
@@ -106,11 +134,13 @@ class Operator:
             await stop()
 
     def _enqueue(self, key: Key, lane: Lane) -> None:
-        if self._election.is_leader():
+        if self._election.is_leader() or (lane is Lane.FAILOVER and self._monitor.misses_a_replica()):
             self._queue.add(key, lane)
 
     async def _pass(self, key: Key) -> float | None:
-        return await self._reconcile(key) if self._election.is_leader() else None
+        if self._election.is_leader():
+            return await self._reconcile(key)
+        return await self._move_traffic(key) if self._monitor.misses_a_replica() else None
 
     def _resync(self) -> None:
         self._monitor.resync()

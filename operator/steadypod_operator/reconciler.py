@@ -1,7 +1,7 @@
 """One pass over a workload, a marked pod or a node: read it afresh, ask the rules, do what they say."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from steadypod.cluster.api import Api
 from steadypod.cluster.executor import Executor, WriteOutcome
@@ -9,6 +9,7 @@ from steadypod.cluster.installation import Installation
 from steadypod.cluster.loader import Loader
 from steadypod.kube.objects import Json, Key, controller_of, is_terminating, key_of
 from steadypod.model.decisions import Plan
+from steadypod.model.reasons import Reason
 from steadypod.model.stops import Stop, stop_of
 from steadypod.model.workloads import REVISION_KINDS
 from steadypod.rules.guarded_stop import progress
@@ -32,14 +33,17 @@ class Reconciler:
         enqueue: Callable[[Key, Lane], None],
         forget: Callable[[Key], None] = lambda _: None,
         note: Callable[[Key, Plan], None] = lambda *_: None,
+        reasons: Container[Reason] = frozenset(Reason),
     ) -> None:
+        """Only decisions with one of `reasons` are carried out."""
+        self._reasons = reasons
         self._api = api
         self._installation = installation
         self._executor = executor
         self._enqueue = enqueue
         self._forget = forget
         self._note = note
-        self._loader = Loader(api, monitor.nodes, monitor.silent, monitor.answering)
+        self._loader = Loader(api, monitor.nodes, monitor.state)
         self._nodes = NodePass(api, installation, monitor, self._loader, enqueue)
 
     async def __call__(self, key: Key) -> float | None:
@@ -82,7 +86,7 @@ class Reconciler:
         return await self._carry_out(progress.next_step(pod, stop, revision, time.time(), paused=paused))
 
     async def _carry_out(self, plan: Plan) -> float | None:
-        outcome = await self._executor.run(plan.decisions)
+        outcome = await self._executor.run(each for each in plan.decisions if each.reason in self._reasons)
         if outcome is WriteOutcome.FAILED:
             raise WriteFailedError(plan.again_in)
         if outcome in _RETRY_SECONDS:

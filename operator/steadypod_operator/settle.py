@@ -5,9 +5,10 @@ import time
 
 from steadypod import marks, telemetry
 from steadypod.chores import log_failure
-from steadypod.cluster.api import Api, ApiError, NoClusterError
+from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, POLL_SECONDS, Installation
+from steadypod.cluster.transport import NoClusterError
 from steadypod.kube.objects import Key, is_terminating, key_of
 from steadypod.model.decisions import Patch, decide
 from steadypod.model.nodes import Node
@@ -15,6 +16,7 @@ from steadypod.model.reasons import Reason
 from steadypod.model.stops import stop_of
 from steadypod.rules.handover.record import is_marked
 from steadypod_operator.failover.node_monitor import NodeMonitor
+from steadypod_operator.failover.witnesses import Replica
 from steadypod_operator.reconciler import Reconciler
 
 _GIVE_UP_SECONDS = 90
@@ -41,7 +43,7 @@ async def _settle(namespace: str) -> None:
             if not installation.config.paused:
                 raise ApiError(0, "the ConfigMap could not be changed")
         work: list[Key] = []
-        monitor = NodeMonitor(api, lambda *_: None)
+        monitor = NodeMonitor.of(api, Replica(namespace), lambda *_: None)
         reconcile = Reconciler(api, installation, executor, monitor, lambda key, _: work.append(key))
         started = time.monotonic()
         while (left := await _unsettled(api)) or time.monotonic() < started + _QUIET_SECONDS:

@@ -13,9 +13,10 @@ import kopf
 
 from steadypod import marks
 from steadypod.cluster.api import WATCH_SLACK_SECONDS, Api, Observer, api_version_of, path_of, plural_of
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key
-from steadypod.model.workloads import API_VERSIONS
-from steadypod_operator.failover.node_monitor import LEASE_NAMESPACE, NodeMonitor
+from steadypod_operator.failover.node_monitor import NodeMonitor
+from steadypod_operator.failover.probe import LEASE_NAMESPACE
 from steadypod_operator.workload_index import WorkloadIndex
 
 # Every watch is renewed this often, which both ends a dead one and shows that a quiet one is alive.
@@ -63,9 +64,9 @@ class Watches:
 
         @kopf.on.login(registry=registry)
         async def login(**_: Any) -> kopf.AiohttpSession:
-            connector = aiohttp.TCPConnector(ssl=self._api.tls, limit=0, force_close=True)
+            connector = aiohttp.TCPConnector(ssl=self._api.transport.tls, limit=0, force_close=True)
             session = aiohttp.ClientSession(connector=connector, middlewares=[self._send], trust_env=True)
-            return kopf.AiohttpSession(server=self._api.server, aiohttp_session=session)
+            return kopf.AiohttpSession(server=self._api.transport.server, aiohttp_session=session)
 
         @kopf.on.cleanup(registry=registry)
         async def cleanup(**_: Any) -> None:
@@ -77,7 +78,7 @@ class Watches:
     async def _send(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        request.headers.update(await self._api.credentials())
+        request.headers.update(await self._api.transport.credentials())
         response = await send(request)
         if response.ok:
             self._note_progress(request.url.path)

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from lab import manifests, workloads
 from lab.api import ApiError
+from lab.installed import SILENT
 from lab.wait import wait_for
 from lab.workloads import is_terminating, name_of
 from steadypod.kube.objects import format_time
 
 MARK = "steadypod.dev/handover"
-SILENT = "steadypod.dev/silent"
 FOREIGN_TAINT = {"key": "example.com/theirs", "effect": "PreferNoSchedule"}
 RESTARTED = "kubectl.kubernetes.io/restartedAt"
 FOREIGN_LABEL = "example.com/theirs"

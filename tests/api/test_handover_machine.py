@@ -19,6 +19,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from lab import manifests, workloads
 from lab.api import ApiError
+from lab.installed import SILENT
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, is_terminating, name_of
 from steadypod.cluster.api import Api
@@ -37,7 +38,6 @@ from tests.api.handover_stage import (
     FOREIGN_TAINT,
     MARK,
     RESTARTED,
-    SILENT,
     Stage,
     controller_of,
     is_released,
@@ -73,7 +73,7 @@ class WatchedApi(Api):
         return answer
 
     def watched(self, before_write, after_write=lambda: asyncio.sleep(0)):
-        other = WatchedApi(self._client, self.namespace)
+        other = WatchedApi(self.transport, self.namespace)
         other.before_write, other.after_write = before_write, after_write
         return other
 
@@ -451,12 +451,15 @@ class Handovers(RuleBasedStateMachine):
             assert last_to_serve or not any(map(is_released, pods))
 
     async def load(self, key):
-        return await Loader(self.theatre.client, {}, self.stage.silent).load(key, self.installation.config)
+        return await Loader(self.theatre.client, {}, self.state_of).load(key, self.installation.config)
+
+    def state_of(self, node):
+        return NodeState.SILENT if node in self.stage.silent else NodeState.ALIVE
 
     async def node_pass(self, node, key, executor):
         snapshot = await self.load(key)
         hosts = snapshot and any(node_of(pod) == name_of(node) for pod in snapshot.live_pods)
-        state = NodeState.SILENT if name_of(node) in self.stage.silent else NodeState.ALIVE
+        state = self.state_of(name_of(node))
         about = NodeSnapshot(node, state, self.off == "pause", [snapshot.context] if hosts else [])
         await executor.run(self.counted(reconcile_node(about, self.now).decisions))
 

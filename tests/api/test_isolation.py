@@ -17,6 +17,7 @@ from steadypod.model.decisions import Decision, Patch, Subject
 from steadypod.model.reasons import Reason
 from steadypod.rules.failover.verdict import NodeState
 from steadypod_operator.failover.node_monitor import NodeMonitor
+from steadypod_operator.failover.witnesses import Replica
 from steadypod_operator.reconciler import Reconciler
 
 
@@ -69,7 +70,8 @@ async def test_an_owner_that_cannot_be_read_does_not_stop_a_failover(api, home, 
     orphan = manifests.pod(owner=unreadable, nodeName=name_of(node))
     orphan["metadata"]["finalizers"] = ["lab.test/keep"]
     orphan = api.create(orphan)
-    installation, monitor = Installation(client, home.namespace), NodeMonitor(client, lambda *_: None)
+    installation = Installation(client, home.namespace)
+    monitor = NodeMonitor.of(client, Replica(home.namespace), lambda *_: None)
     await installation.refresh()
     monitor.state = lambda _: NodeState.SILENT
     reconcile = Reconciler(client, installation, Executor(client, "test"), monitor, lambda *_: None)

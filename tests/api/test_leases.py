@@ -10,12 +10,14 @@ from lab.wait import wait_for
 from lab.workloads import name_of
 from steadypod.kube.objects import Key
 from steadypod.rules.failover.verdict import NodeState
-from steadypod_operator.failover.node_monitor import LEASE_NAMESPACE, NodeMonitor
+from steadypod_operator.failover.node_monitor import NodeMonitor
+from steadypod_operator.failover.probe import LEASE_NAMESPACE
+from steadypod_operator.failover.witnesses import Replica
 
 
 @pytest.fixture
 async def monitor(client):
-    monitor = NodeMonitor(client, lambda *_: None)
+    monitor = NodeMonitor.of(client, Replica("default"), lambda *_: None)
     yield monitor
     monitor.close()
 

@@ -2,12 +2,13 @@
 
 import json
 
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import format_time, name_of
 from steadypod.model.context import Context
 from steadypod.model.decisions import Patch
 from steadypod.model.nodes import Node
 from steadypod.model.snapshot import Snapshot
-from steadypod.model.workloads import API_VERSIONS, Workload
+from steadypod.model.workloads import Workload
 from steadypod.rules.reconcile import reconcile
 from steadypod.settings.levels import pick, resolve
 

@@ -12,9 +12,10 @@ import uvloop
 
 from steadypod import telemetry
 from steadypod.chores import repeat
-from steadypod.cluster.api import Api, ApiError, NoClusterError
+from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.installation import POLL_SECONDS, Installation
 from steadypod.cluster.owners import Owners
+from steadypod.cluster.transport import NoClusterError
 from steadypod_webhook.app import create_app
 from steadypod_webhook.callers import Callers
 from steadypod_webhook.connection import Connection

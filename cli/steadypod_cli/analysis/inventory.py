@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from steadypod import marks
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key, controller_of, dig, key_of, labels_of, name_of
 from steadypod.kube.pods import claim_names
 from steadypod.kube.selectors import requirements_of, selects
 from steadypod.kube.volumes import is_shared
 from steadypod.model.context import Context
-from steadypod.model.workloads import API_VERSIONS, Workload, selector_of
+from steadypod.model.workloads import Workload, selector_of
 from steadypod.settings.config import Config
 from steadypod.settings.levels import settings_of
 from steadypod_cli.analysis.templates import pod_of

@@ -26,7 +26,7 @@ _INTERRUPTED = 130
 
 def run(scope: Scope, request: DrillRequest, html: Path | None, *, ask: bool, as_json: bool) -> int:
     async def prepare(cluster: Cluster) -> tuple[DrillPlan, str]:
-        return await make(cluster, request), cluster.api.server
+        return await make(cluster, request), cluster.api.transport.server
 
     async def carry_out(cluster: Cluster) -> Result:
         _cancel_on_signals()

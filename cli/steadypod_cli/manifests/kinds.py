@@ -2,8 +2,8 @@
 
 from difflib import get_close_matches
 
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, quoted
-from steadypod.model.workloads import API_VERSIONS
 from steadypod_cli.manifests.located import InputError, locate
 from steadypod_cli.manifests.schema import GROUPS
 

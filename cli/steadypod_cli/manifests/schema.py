@@ -12,7 +12,7 @@ from pydantic import FailFast, Field, PlainValidator
 from pydantic_core import PydanticCustomError
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic refuses that of `typing`.
 
-from steadypod.model.workloads import API_VERSIONS
+from steadypod.kube.kinds import API_VERSIONS
 
 
 class Wanted(NamedTuple):

@@ -1,24 +1,18 @@
-"""The Kubernetes API as raw JSON. The client's typed models are slow, and drop fields they do not know."""
+"""The Kubernetes API as raw JSON."""
 
 import asyncio
-import os
-import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from typing import NoReturn, Self
 from urllib.parse import quote
-from urllib.request import getproxies
 
 import aiohttp
 import orjson
-import yaml
-from kubernetes.aio import config
-from kubernetes.aio.client.api_client import ApiClient
-from kubernetes.aio.client.configuration import Configuration
 
+from steadypod.cluster.transport import Transport
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key, key_of, uid_of
-from steadypod.model.workloads import API_VERSIONS
 
 TIMEOUT_SECONDS = 10
 WATCH_SLACK_SECONDS = 5
@@ -47,10 +41,6 @@ class ApiError(Exception):
         """Whether the answer was a Status, and so not that of a pod behind the API server's proxy."""
 
 
-class NoClusterError(Exception):
-    """There is no usable kubeconfig or service account."""
-
-
 def api_version_of(kind: str) -> str:
     return _API_VERSIONS.get(kind, "v1")
 
@@ -68,8 +58,8 @@ def path_of(key: Key, subresource: str = "") -> str:
 
 
 class Api:
-    def __init__(self, client: ApiClient, namespace: str) -> None:
-        self._client = client
+    def __init__(self, transport: Transport, namespace: str) -> None:
+        self.transport = transport
         self.namespace = namespace
         """The namespace of the kubeconfig's context."""
 
@@ -77,39 +67,10 @@ class Api:
     @asynccontextmanager
     async def connect(cls, context: str | None = None, kubeconfig: str | None = None) -> AsyncIterator[Self]:
         """Use the kubeconfig if one is named or this is not a pod, and otherwise the service account."""
-        configuration, namespace = Configuration(), "default"
-        kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or None
-        # Python 3.13 would refuse the CA of many older clusters, which kubectl accepts.
-        configuration.disable_strict_ssl_verification = True
-        # aiohttp consults the environment in a thread for every request, so it may only if there is a proxy.
-        configuration.client_session_kwargs = {"trust_env": bool(getproxies())}
-        try:
-            if kubeconfig or context or "KUBERNETES_SERVICE_HOST" not in os.environ:
-                loader = await config.load_kube_config(  # type: ignore[no-untyped-call]
-                    kubeconfig, context, configuration, persist_config=False
-                )
-                namespace = loader.current_context["context"].get("namespace") or namespace
-            else:
-                config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-            client = ApiClient(configuration)
-        except (config.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError) as error:
-            raise NoClusterError(f"Cannot find a cluster: {error}") from error
-        client.user_agent = "steadypod"
-        async with client:
-            yield cls(client, namespace)
+        from steadypod.cluster import client  # It takes 30 MiB, which the agent does without.
 
-    @property
-    def server(self) -> str:
-        return str(self._client.configuration.host)
-
-    @property
-    def tls(self) -> ssl.SSLContext:
-        return self._client.rest_client.ssl_context
-
-    async def credentials(self) -> dict[str, str]:
-        """The headers that authenticate a request now. A service account's token changes."""
-        _, _, headers, _, _ = await self._client.param_serialize("GET", "/", auth_settings=["BearerToken"])
-        return headers
+        async with client.connect(context, kubeconfig) as (transport, namespace):
+            yield cls(transport, namespace)
 
     async def get(self, key: Key) -> Json | None:
         try:
@@ -153,15 +114,19 @@ class Api:
         return items
 
     async def follow(
-        self, collection: Key, observe: Observer, *, seconds: int, on_answer: Callable[[], None]
+        self, key: Key, observe: Observer, *, seconds: int, on_answer: Callable[[], None] = lambda: None
     ) -> NoReturn:
-        """Show every object and then every change, in watches of `seconds` each, until a request fails."""
-        path = path_of(collection)
-        async for page in self._pages(path, {"limit": str(_PAGE)}):
+        """Show every object and then every change, in watches of `seconds` each, until a request fails.
+
+        A key with no name stands for the whole collection.
+        """
+        path = path_of(key._replace(name=""))
+        params = {"fieldSelector": key.name and f"metadata.name={key.name}"}
+        async for page in self._pages(path, params | {"limit": str(_PAGE)}):
             version = page["metadata"]["resourceVersion"]
             for item in page["items"] or ():
                 observe(item, None)
-        params = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
+        params |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
         while True:
             since = {"resourceVersion": version}
             async with self._answer(
@@ -185,6 +150,15 @@ class Api:
         """Merge the changes into exactly this version of the object."""
         body = changes | {"metadata": changes.get("metadata", {}) | _preconditions(obj)}
         return await self._json("PATCH", path_of(key_of(obj), subresource), body=body)
+
+    async def publish(self, obj: Json) -> None:
+        """Create one of steadypod's own objects, or merge this into whichever version of it there is."""
+        try:
+            await self.request("PATCH", path_of(key_of(obj)), body=obj)
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            await self.create(obj)
 
     async def delete(self, obj: Json, *, force: bool = False) -> None:
         """Delete exactly this version of the object."""
@@ -217,18 +191,10 @@ class Api:
         body: Json | None = None,
         seconds: float = TIMEOUT_SECONDS,
     ) -> AsyncIterator[aiohttp.StreamReader]:
-        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        _, url, headers, _, _ = await self._client.param_serialize(
-            method,
-            path,
-            query_params=[(name, value) for name, value in (params or {}).items() if value],
-            header_params={"Content-Type": content_type},
-            auth_settings=["BearerToken"],
-        )
+        query = {name: value for name, value in (params or {}).items() if value}
         try:
             timeout = aiohttp.ClientTimeout(total=seconds, sock_connect=3)
-            answer = await self._client.call_api(method, url, headers, body, _request_timeout=timeout)
-            async with answer.response as response:
+            async with await self.transport.send(method, path, query, body, timeout) as response:
                 if response.status >= HTTPStatus.MULTIPLE_CHOICES:
                     message = _message_in(await response.read())
                     raise ApiError(
@@ -238,7 +204,9 @@ class Api:
                     )
                 yield response.content
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ApiError(0, f"no answer from {self.server}: {str(error) or 'timed out'}") from error
+            raise ApiError(
+                0, f"no answer from {self.transport.server}: {str(error) or 'timed out'}"
+            ) from error
 
     async def _pages(self, path: str, params: dict[str, str]) -> AsyncIterator[Json]:
         yield (page := await self._json("GET", path, params))

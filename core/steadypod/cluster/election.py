@@ -6,12 +6,11 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
 from http import HTTPStatus
 
 from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.installation import OPERATOR, Installation
-from steadypod.kube.objects import Json, Key, dig
+from steadypod.kube.objects import Json, Key, dig, format_micro_time
 from steadypod.telemetry import log
 
 POLL_SECONDS = 1
@@ -81,7 +80,7 @@ class Election:
         return time.monotonic() - self._seen[1]
 
     async def _claim(self, lease: Json | None) -> None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        now = format_micro_time(time.time())
         spec = {"holderIdentity": self.identity, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now}
         if dig(lease, "spec", "holderIdentity") != self.identity:
             spec["acquireTime"] = now

@@ -1,7 +1,7 @@
 """Reads a workload's snapshot. What its writes depend on never comes from a cache."""
 
 import asyncio
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from steadypod.model.context import Context
 from steadypod.model.nodes import Node
 from steadypod.model.snapshot import Snapshot
 from steadypod.model.workloads import REVISION_KINDS, Workload, selector_of
+from steadypod.rules.failover.verdict import NodeState
 from steadypod.rules.handover.crashloops import is_crash_looping
 from steadypod.rules.handover.record import is_marked, is_released
 from steadypod.settings.config import Config
@@ -32,8 +33,7 @@ class Loader:
     api: Api
     watched_nodes: Mapping[str, Node] = field(default_factory=dict)
     """Trusted only where they say that nothing is wrong."""
-    silent_nodes: Container[str] = frozenset()
-    answering_nodes: Container[str] = frozenset()
+    state_of: Callable[[str], NodeState] = lambda _: NodeState.UNSURE
 
     async def load(self, key: Key, config: Config, removing: Json | None = None) -> Snapshot | None:
         """None if the workload is gone. Given a pod under review, only some of its siblings are read."""
@@ -99,14 +99,14 @@ class Loader:
         nodes = {
             name: node
             for name in names - doubtful
-            if (node := self.watched_nodes.get(name)) and node.healthy and name not in self.silent_nodes
+            if (node := self.watched_nodes.get(name)) and node.healthy and not self.state_of(name).is_gone
         }
-        for obj in await self._get_all(Key("Node", "", name) for name in names - nodes.keys()):
-            name = name_of(obj)
-            nodes[name] = replace(
-                Node.of(obj), silent=name in self.silent_nodes, answers=name in self.answering_nodes
-            )
-        return nodes
+        fresh = await self._get_all(Key("Node", "", name) for name in names - nodes.keys())
+        nodes |= {name_of(obj): Node.of(obj) for obj in fresh}
+        return {
+            name: replace(node, silent=self.state_of(name).is_gone, answers=self.state_of(name).is_back)
+            for name, node in nodes.items()
+        }
 
     async def _shared_claims(self, snapshot: Snapshot) -> frozenset[str]:
         if snapshot.workload.kind == "StatefulSet":

@@ -77,6 +77,11 @@ def created_at(obj: Json) -> float:
     return parse_time(dig(obj, "metadata", "creationTimestamp"))
 
 
+def format_micro_time(unix_time: float) -> str:
+    """As a Lease takes it."""
+    return datetime.fromtimestamp(unix_time, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
 def format_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

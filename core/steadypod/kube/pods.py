@@ -59,14 +59,6 @@ def is_ready(pod: Json) -> bool:
     return condition_of(pod, "Ready").get("status") == "True"
 
 
-def kubelet_says_ready(pod: Json) -> bool:
-    """Whether it would be ready if nobody had marked it not ready on its node's behalf."""
-    gates = (gate["conditionType"] for gate in pod["spec"].get("readinessGates") or ())
-    return is_ready(pod) or all(
-        condition_of(pod, each).get("status") == "True" for each in ("ContainersReady", *gates)
-    )
-
-
 def is_serving(pod: Json) -> bool:
     return is_live(pod) and is_ready(pod)
 

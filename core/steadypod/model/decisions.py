@@ -119,6 +119,8 @@ class Plan:
     decisions: list[Decision] = field(default_factory=list)
     again_in: float | None = None
     """Seconds until the rules should run again even if no watch reports a change."""
+    withdrawn: list[tuple[str, str]] = field(default_factory=list)
+    """The node and address of each pod on a silent node that has left its Services."""
 
     def add(self, decision: Decision) -> None:
         self.decisions.append(decision)

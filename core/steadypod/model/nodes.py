@@ -3,10 +3,20 @@
 from dataclasses import dataclass
 
 from steadypod import marks
-from steadypod.kube.objects import Json, condition_of, dig, labels_of, name_of, parse_time, uid_of
+from steadypod.kube.objects import (
+    Json,
+    condition_of,
+    dig,
+    is_terminating,
+    labels_of,
+    name_of,
+    parse_time,
+    uid_of,
+)
 from steadypod.model.workloads import NODE_FAILURE_TAINTS
 
 KUBELET_PORT = 10250
+_ZONE_LABEL = "topology.kubernetes.io/zone"
 
 # Autoscalers taint the nodes they are about to empty, rather than cordon them.
 _CLUSTER_AUTOSCALER_TAINT = "ToBeDeletedByClusterAutoscaler"
@@ -34,6 +44,8 @@ class Node:
     name: str
     uid: str = ""
     ready: bool = False
+    zone: str = ""
+    being_deleted: bool = False
     draining: bool = False
     drain_times_out: bool = False
     """Cluster Autoscaler calls a node drain off when one eviction has been refused for two minutes."""
@@ -45,9 +57,9 @@ class Node:
     replace_from: float | None = None
     """Set while the node carries our taint: the time from which its pods may be replaced."""
     silent: bool = False
-    """Whether this process has itself witnessed the silence. A taint alone may be out of date."""
+    """Whether this process has itself found it lost or silent. A taint alone may be out of date."""
     answers: bool = False
-    """Whether its kubelet has taken a connection again, though it has yet to renew its lease."""
+    """Whether this process has a sign of life from it. Kubernetes shows a dead node as Ready for 50 s."""
     ready_since: float = 0
     """When Kubernetes last changed its mind about the node's readiness."""
     shunned: bool = False
@@ -79,12 +91,15 @@ class Node:
             parse_time(each.get("timeAdded")) for each in failures if each.get("effect") == "NoExecute"
         ]
         readiness = condition_of(obj, "Ready")
-        ours = taints.get(marks.SILENT)
+        ours = next((taints[key] for key in marks.SILENT_KEYS if key in taints), None)
+        being_deleted = is_terminating(obj) or not _DRAIN_TAINTS.isdisjoint(taints)
         return cls(
             name=name_of(obj),
             uid=uid_of(obj),
             ready=readiness.get("status") == "True",
             ready_since=parse_time(readiness.get("lastTransitionTime")),
+            zone=labels_of(obj).get(_ZONE_LABEL, ""),
+            being_deleted=being_deleted,
             shunned=bool(failures),
             failed_at=min(evicting, default=None),
             draining=bool(dig(obj, "spec", "unschedulable")) or not _DRAIN_TAINTS.isdisjoint(taints),

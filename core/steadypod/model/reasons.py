@@ -91,7 +91,7 @@ class Reason(StrEnum):
         "Someone took the pod out of its workload during a handover",
     )
     CRASH_LOOP_NOT_MOVED = "CrashLoopNotMoved", _WARNING, "workload", "Why a crashing pod stays where it is"
-    NODE_SILENT = "NodeSilent", _WARNING, "node", "The taint `steadypod.dev/silent` was set"
+    NODE_SILENT = "NodeSilent", _WARNING, "node", "The [taint](failover.md#replacing-pods) was set"
     TAINT_LIFTED = "TaintLifted", _NORMAL, "node", "That taint was removed"
     OWN_PODS_MARKED_NOT_READY = (
         "OwnPodsMarkedNotReady",

@@ -4,19 +4,11 @@ import math
 import re
 from dataclasses import dataclass
 
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key, controller_of, dig, name_of, uid_of
 from steadypod.kube.pods import tolerates
 from steadypod.settings.levels import Annotations, settings_of
 
-API_VERSIONS = {
-    "Deployment": "apps/v1",
-    "StatefulSet": "apps/v1",
-    "DaemonSet": "apps/v1",
-    "ReplicaSet": "apps/v1",
-    "ReplicationController": "v1",
-    "DeploymentConfig": "apps.openshift.io/v1",
-    "Rollout": "argoproj.io/v1alpha1",
-}
 REVISION_KINDS = {
     "Deployment": "ReplicaSet",
     "Rollout": "ReplicaSet",

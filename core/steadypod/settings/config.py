@@ -16,10 +16,12 @@ class Config:
     paused: bool = False
     defaults: Annotations = ()
     namespace_selector: Json = field(default_factory=dict)
+    agent: bool = False
+    """Whether the node agent is installed."""
 
     @classmethod
     def parse(cls, data: Mapping[str, str]) -> "Config":
-        """Read the ConfigMap's data, in which every key but two names a setting."""
+        """Read the ConfigMap's data, in which every key but three names a setting."""
         defaults = dict(data)
         try:
             paused = parse_switch(defaults.pop("paused", False))
@@ -31,7 +33,9 @@ class Config:
         except (ValueError, TypeError, KeyError, AttributeError):
             # Not knowing which namespaces to stay out of, steadypod stays out of all.
             selector, paused = {}, True
-        return cls(paused, pick({marks.PREFIX + name: value for name, value in defaults.items()}), selector)
+        agent = defaults.pop("agent", "") == "true"
+        settings = pick({marks.PREFIX + name: value for name, value in defaults.items()})
+        return cls(paused, settings, selector, agent)
 
     def namespace_level(self, namespace: Json | None) -> Annotations | None:
         """A namespace's own settings; None if it is gone, or steadypod is to stay out of it."""

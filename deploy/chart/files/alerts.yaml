@@ -43,7 +43,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A live node still has the taint steadypod.dev/silent. Look for WriteFailed Events.
+          summary: A live node still has steadypod's taint. Look for WriteFailed Events.
       - alert: SteadypodCertificateExpiring
         expr: (max(steadypod_certificate_expiry_timestamp_seconds) > 0) - time() < 14 * 86400
         for: 10m

@@ -21,7 +21,12 @@ app.kubernetes.io/component: {{ . }}
 system:serviceaccount:{{ (index . 0).Release.Namespace }}:steadypod-{{ index . 1 }}
 {{- end }}
 
-{{/* What all of steadypod's pods share. No user id is set, so that OpenShift can choose one. */}}
+{{/* The second is the key that release 0.1.0 set. */}}
+{{- define "steadypod.taints" -}}
+["status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent", "steadypod.dev/silent"]
+{{- end }}
+
+{{/* What the operator's and the webhook's pods share. No user id is set, so that OpenShift can choose one. */}}
 {{- define "steadypod.pod" -}}
 priorityClassName: {{ .Values.priorityClassName | default "steadypod" | quote }}
 enableServiceLinks: false
@@ -39,21 +44,29 @@ tolerations:
   - {{ toJson . }}
   {{- end }}
   # Only the operator lifts this taint, so it must never keep the operator out.
-  - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
+  {{- range include "steadypod.taints" . | fromJsonArray }}
+  - {key: {{ . }}, operator: Exists, effect: NoSchedule}
+  {{- end }}
   {{- range list "not-ready" "unreachable" }}
   - {key: node.kubernetes.io/{{ . }}, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
   {{- end }}
 {{- end }}
 
-{{- define "steadypod.container" -}}
+{{- define "steadypod.image" -}}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 env:
-  - name: STEADYPOD_NAMESPACE
-    valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}
+  {{- range $name, $field := dict "NAMESPACE" "metadata.namespace" "POD" "metadata.name" "POD_UID" "metadata.uid" "NODE" "spec.nodeName" }}
+  - name: STEADYPOD_{{ $name }}
+    valueFrom: {fieldRef: {apiVersion: v1, fieldPath: {{ $field }}}}
+  {{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{- define "steadypod.container" -}}
+{{ include "steadypod.image" . }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
-terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}

@@ -7,6 +7,9 @@ metadata:
     {{- include "steadypod.labels" . | nindent 4 }}
 data:
   namespace-selector: {{ include "steadypod.namespaceSelector" . | quote }}
+  {{- if .Values.agent.enabled }}
+  agent: "true"
+  {{- end }}
   {{- /* Left out unless set, so that applying the chart does not end a pause made with kubectl. */}}
   {{- if .Values.paused }}
   paused: "true"

@@ -63,8 +63,7 @@ rules:
     resourceNames: [steadypod]
     verbs: {{ ternary "[get, patch]" "[get]" $isOperator }}
   {{- if $isOperator }}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [steadypod-operator], verbs: [patch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [steadypod-webhook-tls], verbs: [get]}
   {{- if not $.Values.certManager.enabled }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [steadypod-webhook-tls], verbs: [patch]}

@@ -45,6 +45,8 @@ spec:
       expression: request.kind.kind == "Node"
     - name: budget
       expression: request.kind.kind == "PodDisruptionBudget"
+    - name: taints
+      expression: {{ include "steadypod.taints" . | squote }}
     - name: labels
       expression: >-
         !variables.pod ? [] : ["steadypod.dev/handover"] +
@@ -74,8 +76,8 @@ spec:
     - message: steadypod may change only its own taint
       expression: >-
         !variables.node ||
-        dyn(object).spec.?taints.orValue([]).filter(t, t.key != "steadypod.dev/silent" || t.effect != "NoSchedule") ==
-        dyn(oldObject).spec.?taints.orValue([]).filter(t, t.key != "steadypod.dev/silent")
+        dyn(object).spec.?taints.orValue([]).filter(t, !(t.key in variables.taints) || t.effect != "NoSchedule") ==
+        dyn(oldObject).spec.?taints.orValue([]).filter(t, !(t.key in variables.taints))
     - message: steadypod may not add a toleration
       expression: >-
         !variables.pod ||

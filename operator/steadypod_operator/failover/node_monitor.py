@@ -1,274 +1,198 @@
-"""Gathers the evidence on which a node is judged silent. It writes nothing.
+"""Gathers the evidence on which nodes are judged, and sends for a pass over each whose state changes.
 
-Each renewal of a node's lease sets an alarm for when the next one is due, by this process's own clock, so no
-two clocks are ever compared. If the alarm rings, an inquiry probes the node's kubelet port and those of some
-other nodes, reads the lease afresh in case the watch has stalled, and asks `rules.failover.verdict` what that
-means. It repeats until a renewal cancels it. A port that is silent proves something only if it used to
-answer, so each is also probed every two minutes while its node is well. The standby does all of this too, and
-so has the evidence ready when it comes to lead.
+It keeps a `Contact` with every node. While all is well no Python runs but for lease renewals: the kernel
+probes each contact's line. When a line breaks and fresh attempts go unanswered, the monitor puts the facts of
+the whole cluster to `rules.failover.verdict` many times a second, and gives its testimony to the other
+replicas, until no Ready node is lost. Every replica does all of this, whether or not it leads.
 """
 
 import asyncio
-import random
+import math
 import time
-from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from typing import Self
 
 from prometheus_client import Gauge
 
-from steadypod.chores import log_failure
-from steadypod.cluster.api import Api, ApiError
-from steadypod.kube.objects import Json, Key, dig, name_of
+from steadypod.chores import repeat
+from steadypod.cluster.api import Api
+from steadypod.kube.objects import Json, Key, name_of
 from steadypod.model.nodes import Node
-from steadypod.rules.failover.verdict import (
-    Evidence,
-    NodeState,
-    after_probing,
-    allowed_gap,
-    before_probing,
-    judge,
-)
-from steadypod_operator.failover.probe import Answer, probe
+from steadypod.rules.failover.verdict import ClusterVerdict, Facts, NodeState, counts, judge
+from steadypod_operator.failover.contact import Clock, Contact
+from steadypod_operator.failover.probe import Prober, raise_open_files
+from steadypod_operator.failover.witnesses import Replica, Witnesses
 from steadypod_operator.queue import Lane
 
 NODES = Gauge("steadypod_nodes", "Nodes, as this replica sees them.", ["state"])
+WITNESSES = Gauge("steadypod_witnesses", "Replicas on other nodes that this one has heard lately.")
 
-LEASE_NAMESPACE = "kube-node-lease"
-_BASELINE_SECONDS = 120
-_BASELINES_AT_ONCE = 64
-_MISSES_TO_REPORT = 2
-_PEERS = 10
-
-
-@dataclass(slots=True)
-class _Pulse:
-    renewal: str = ""
-    version: int = 0
-    state: NodeState = NodeState.UNSURE
-    alarm: asyncio.TimerHandle | None = None
-    inquiry: asyncio.Task[None] | None = None
-    answers: bool = False
-    """Whether the kubelet port answers while the node is well."""
-    next_baseline: float = 0
-    missed: bool = False
-    """A baseline probe went unanswered. That counts only once a renewal shows that the node was well."""
-    misses: int = 0
+POLL_SECONDS = 0.03
+_SECONDS_PER_NODE = 50e-6
+"""A verdict reads every contact, so a larger cluster gets fewer a second."""
+_SPOKESMEN = 10
+"""Of a great many silent nodes, the first few are enough to tell the story."""
 
 
 class NodeMonitor:
-    def __init__(self, api: Api, enqueue: Callable[[Key, Lane], None]) -> None:
+    def __init__(
+        self, prober: Prober, witnesses: Witnesses, enqueue: Callable[[Key, Lane], None], clock: Clock
+    ) -> None:
         self.nodes: dict[str, Node] = {}
-        self.silent: set[str] = set()
-        self.answering: set[str] = set()
-        """Those that were silent, and take connections again."""
-        self._api = api
+        self._prober = prober
+        self.witnesses = witnesses
         self._enqueue = enqueue
-        self._pulses: dict[str, _Pulse] = {}
-        self._overdue: set[str] = set()
-        self._baselines = asyncio.Semaphore(_BASELINES_AT_ONCE)
-        self._tasks: set[asyncio.Task[None]] = set()
-        counts: dict[str, Callable[[], int]] = {
+        self._clock = clock
+        self._contacts: dict[str, Contact] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._troubled: set[str] = set()
+        self._reported: dict[str, NodeState] = {}
+        """The state in which each node was last sent for a pass, until that was ALIVE."""
+        self._out_of_reach: set[str] = set()
+        self._verdict = ClusterVerdict()
+        self._braked_at = -math.inf
+        contacts = self._contacts.values()
+        totals: dict[str, Callable[[], int]] = {
             "watched": lambda: len(self.nodes),
-            "probed": lambda: sum(pulse.answers for pulse in self._pulses.values()),
-            "overdue": lambda: len(self._overdue),
-            "silent": lambda: len(self.silent),
+            "probed": lambda: sum(each.is_probed for each in contacts),
+            "connected": lambda: sum(each.is_connected for each in contacts),
+            "overdue": lambda: sum(self._contacts[name].is_overdue for name in self.nodes),
+            "silent": lambda: sum(each.is_gone for each in self._verdict.states.values()),
             "tainted": lambda: sum(node.tainted for node in self.nodes.values()),
-            "fast-path-off": lambda: sum(map(self.is_out_of_reach, self.nodes)),
+            "fast-path-off": lambda: sum(each.is_out_of_reach for each in contacts),
         }
-        for state, count in counts.items():
-            NODES.labels(state).set_function(count)
+        for state, total in totals.items():
+            NODES.labels(state).set_function(total)
+        WITNESSES.set_function(
+            lambda: sum(each.node != witnesses.replica.node for each in witnesses.present())
+        )
+
+    @classmethod
+    def of(cls, api: Api, replica: Replica, enqueue: Callable[[Key, Lane], None]) -> Self:
+        """With the real network and clock."""
+        prober, witnesses = Prober(api, raise_open_files()), Witnesses(api, replica, time.monotonic)
+        return cls(prober, witnesses, enqueue, time.monotonic)
 
     def state(self, name: str) -> NodeState:
-        return self._pulses[name].state if name in self._pulses else NodeState.UNSURE
+        if (contact := self._contacts.get(name)) is None:
+            return NodeState.UNSURE
+        # A sign of life counts at once, without waiting for the next verdict.
+        return self._verdict.states.get(name, NodeState.UNSURE) if contact.loss else contact.state
+
+    def turn_in(self, name: str) -> float:
+        return max(self._verdict.turns.get(name, -math.inf) - self._clock(), 0)
 
     def is_out_of_reach(self, name: str) -> bool:
-        return name in self._pulses and self._pulses[name].misses >= _MISSES_TO_REPORT
+        return name in self._contacts and self._contacts[name].is_out_of_reach
+
+    def misses_a_replica(self) -> bool:
+        """Whether another replica's node is lost, or has only just come back."""
+        states = (self._reported.get(each.node) for each in self.witnesses.others.values())
+        return any(state and (state.is_gone or state.is_back) for state in states)
 
     def see_node(self, obj: Json, event: str | None) -> None:
         name = name_of(obj)
         if event == "DELETED":
             self.forget(name)
             return
-        node, before = Node.of(obj), self.nodes.get(name)
-        self.nodes[name] = node
-        pulse = self._pulses.setdefault(name, _Pulse())
-        if before and (before.uid, before.kubelet) != (node.uid, node.kubelet):
-            pulse.answers, pulse.next_baseline = False, 0
-        # Whoever tainted it had seen it answer, which a replica that started since cannot.
-        pulse.answers |= node.tainted and before is None
-        self._keep_baseline(name, pulse)
-        if pulse.renewal and not pulse.alarm:
-            self._suspect(name, pulse)
+        node, before, contact = Node.of(obj), self.nodes.get(name), self._contact(name)
+        self.nodes[name] = contact.node = node
+        if before is None or (before.uid, before.kubelet) != (node.uid, node.kubelet):
+            # Whoever tainted it had seen it answer, which a replica that started since cannot.
+            contact.has_answered = node.tainted and before is None
+            contact.is_out_of_reach = node.kubelet is None and node.ready
+            self._connect(contact)
+        elif node.ready and not before.ready and not contact.is_connected:
+            self._connect(contact)
+        if node.tainted:
+            self._reported.setdefault(name, NodeState.UNSURE)
         if node != before and not (node.healthy and (before is None or before.healthy)):
             self._report(name)
 
     def see_lease(self, lease: Json, event: str | None = None) -> None:
-        name, renewal = name_of(lease), dig(lease, "spec", "renewTime") or ""
-        if event == "DELETED":
-            if name not in self.nodes:
-                self.forget(name)
-            return
-        pulse = self._pulses.setdefault(name, _Pulse())
-        version = int(lease["metadata"]["resourceVersion"])
-        # A watch that stalled replays what a fresh read has already overtaken. That is no sign of life.
-        if event and version < pulse.version:
-            return
-        pulse.version = version
-        if renewal == pulse.renewal:
-            return
-        # The first sight of a lease says nothing about its age: its time is from another clock.
-        renewed, pulse.renewal = bool(pulse.renewal), renewal
-        self._stand_down(name, pulse)
-        gap = allowed_gap(dig(lease, "spec", "leaseDurationSeconds") or 40)
-        pulse.alarm = asyncio.get_running_loop().call_later(gap, self._suspect, name, pulse)
-        if renewed:
-            self._find(name, pulse, NodeState.ALIVE)
-            self._count_miss(name, pulse)
-            self._keep_baseline(name, pulse)
+        name = name_of(lease)
+        if event != "DELETED":
+            self._contact(name).see_lease(lease, event)
+        elif name not in self.nodes:
+            self.forget(name)
 
     def resync(self) -> None:
         for name, node in self.nodes.items():
-            if not node.healthy or name in self.silent or self.is_out_of_reach(name):
+            if not node.healthy or name in self._reported or self.is_out_of_reach(name):
                 self._report(name)
 
     def forget(self, name: str) -> None:
-        self.nodes.pop(name, None)
-        self.silent.discard(name)
-        self.answering.discard(name)
-        if pulse := self._pulses.pop(name, None):
-            self._stand_down(name, pulse)
+        for known in (self.nodes, self._contacts, self._reported):
+            known.pop(name, None)
+        self._troubled.discard(name)
+        self._out_of_reach.discard(name)
+        if task := self._tasks.pop(name, None):
+            task.cancel()
 
     def close(self) -> None:
-        for name in list(self._pulses):
+        for name in list(self._contacts):
             self.forget(name)
 
-    def _keep_baseline(self, name: str, pulse: _Pulse) -> None:
-        async def baseline() -> None:
-            async with self._baselines:
-                answered = _is_answer(await self._probe(name))
-            if answered:
-                pulse.answers, pulse.misses = True, 0
-            pulse.missed = not answered
+    async def review(self) -> None:
+        """To be repeated every POLL_SECONDS."""
+        self._troubled = set(filter(self._is_troubled, self._troubled))
+        self._verdict = judge(self._facts(), self._clock()) if self._troubled else ClusterVerdict()
+        self.witnesses.testimony = self._verdict.testimony
+        if self._verdict.braked:
+            self._braked_at = self._clock()
+        gone = [name for name, state in self._verdict.states.items() if state.is_gone]
+        spokesmen = sorted(self._verdict.states)[:_SPOKESMEN] if self._verdict.braked else []
+        for name in {*gone, *spokesmen, *self._reported}:
+            if (state := self.state(name)) is not self._reported.get(name):
+                self._reported[name] = state
+                self._report(name)
+            if state is NodeState.ALIVE or not (self.nodes[name].ready or self.nodes[name].tainted):
+                del self._reported[name]
+        if self._troubled:
+            await asyncio.sleep(len(self.nodes) * _SECONDS_PER_NODE)
 
-        if name in self.nodes and time.monotonic() >= pulse.next_baseline:
-            pulse.next_baseline = time.monotonic() + _BASELINE_SECONDS * random.uniform(0.75, 1.25)
-            self._spawn(baseline())
+    def _is_troubled(self, name: str) -> bool:
+        contact = self._contacts[name]
+        return contact.unanswered_since is not None and contact.is_probed and contact.node.ready
 
-    def _count_miss(self, name: str, pulse: _Pulse) -> None:
-        if pulse.missed:
-            pulse.answers, pulse.missed, pulse.misses = False, False, pulse.misses + 1
-            if pulse.misses <= _MISSES_TO_REPORT:
-                pulse.next_baseline = 0
-            if self.is_out_of_reach(name):
-                self._enqueue(Key("Node", "", name), Lane.RESYNC)
-
-    def _suspect(self, name: str, pulse: _Pulse) -> None:
-        if name not in self.nodes:
-            pulse.alarm = None  # In a large cluster, the node may be listed long after its lease.
-        elif not pulse.inquiry:
-            self._overdue.add(name)
-            pulse.state = NodeState.UNSURE
-            pulse.inquiry = self._spawn(self._inquire(name, pulse))
-
-    def _stand_down(self, name: str, pulse: _Pulse) -> None:
-        self._overdue.discard(name)
-        for pending in (pulse.alarm, pulse.inquiry):
-            if pending:
-                pending.cancel()
-        pulse.alarm = pulse.inquiry = None
-
-    async def _inquire(self, name: str, pulse: _Pulse) -> None:
-        """Runs until a renewal cancels it."""
-        began = time.monotonic()
-        while True:
-            state = await self._examine(name, pulse, time.monotonic() - began)
-            if name in self._overdue:
-                self._find(name, pulse, state)
-            await self._pause(name, min(1 + (time.monotonic() - began) / 8, 60))
-
-    async def _pause(self, name: str, seconds: float) -> None:
-        """Cut short when a node whose pods we have marked not ready takes a connection."""
-        end = time.monotonic() + seconds
-        while name in self.silent and self.nodes[name].ready and time.monotonic() < end:
-            if await self._probe(name) is Answer.ACCEPTED:
-                return
-            await asyncio.sleep(0.1)
-        await asyncio.sleep(end - time.monotonic())
-
-    async def _examine(self, name: str, pulse: _Pulse, overdue_for: float) -> NodeState:
-        if state := before_probing(len(self._overdue), len(self.nodes)):
-            if overdue_for > _BASELINE_SECONDS:
-                await self._lease_is_unchanged(name, pulse)
-            return state
-        answer = await self._probe(name) if pulse.answers else None
-        answers, accepts = answer is not Answer.NONE, answer is Answer.ACCEPTED
-        if state := after_probing(pulse.state, answers=answers, accepts=accepts, overdue_seconds=overdue_for):
-            return state
-        others = (
-            [] if answers else [peer for peer, each in self._pulses.items() if each.answers and peer != name]
-        )
-        peers = await asyncio.gather(*map(self._probe, random.sample(others, min(_PEERS, len(others)))))
-        return judge(
-            Evidence(
-                used_to_answer=pulse.answers,
-                answers=answers,
-                lease_unchanged=await self._lease_is_unchanged(name, pulse),
-                peers_asked=len(peers),
-                peers_unanswered=sum(not _is_answer(each) for each in peers),
-                overdue_nodes=len(self._overdue),
-                all_nodes=len(self.nodes),
-            )
+    def _facts(self) -> Facts:
+        now = time.time()
+        counted = {
+            name: each for name, each in self._contacts.items() if each.is_probed and counts(each.node, now)
+        }
+        home = self.witnesses.replica.node
+        return Facts(
+            zones={name: each.node.zone for name, each in counted.items()},
+            unanswered={name for name, each in counted.items() if each.unanswered_since is not None},
+            doubted={name for name, each in counted.items() if each.is_doubted()},
+            losses={name: loss for name in self._troubled if (loss := self._contacts[name].loss)},
+            home=self.nodes.get(home) or Node(home),
+            witnesses=list(self.witnesses.others.values()),
+            heard_at=self.witnesses.heard_at,
+            braked_at=self._braked_at,
         )
 
-    async def _lease_is_unchanged(self, name: str, pulse: _Pulse) -> bool:
-        try:
-            lease = await self._api.get(Key("Lease", LEASE_NAMESPACE, name))
-        except ApiError:
-            return False
-        if lease is None:
-            self.forget(name)  # The node went while no watch was open.
-            return False
-        before = pulse.renewal
-        self.see_lease(lease)
-        return pulse.renewal == before
+    def _contact(self, name: str) -> Contact:
+        if name not in self._contacts:
+            self._contacts[name] = Contact(name, self._prober, self._clock)
+        return self._contacts[name]
 
-    async def _probe(self, name: str) -> Answer | None:
-        """None if it could not be tried."""
-        node = self.nodes.get(name)
-        try:
-            return await probe(node.kubelet) if node and node.kubelet else None
-        except OSError:
-            return None
+    def _connect(self, contact: Contact) -> None:
+        name, address = contact.node.name, contact.node.kubelet
+        if task := self._tasks.pop(name, None):
+            task.cancel()
+        if address:
+            keep = partial(contact.keep, address, partial(self._note_trouble, name))
+            self._tasks[name] = asyncio.create_task(repeat("probe a node", keep, 1))
 
-    def _find(self, name: str, pulse: _Pulse, state: NodeState) -> None:
-        before, pulse.state = pulse.state, state
-        (self.silent.add if state is NodeState.SILENT else self.silent.discard)(name)
-        (self.answering.add if state is NodeState.ANSWERS else self.answering.discard)(name)
-        is_tainted = name in self.nodes and self.nodes[name].tainted
-        # Of a great many overdue nodes, the first few are enough to tell the story.
-        is_news = state is NodeState.SILENT or (state is NodeState.WIDESPREAD and self._is_spokesman(name))
-        if state is not before and (is_news or is_tainted):
-            self._report(name)
-
-    def _is_spokesman(self, name: str) -> bool:
-        return len(self._overdue) <= _PEERS or name == next(iter(self._overdue))
+    def _note_trouble(self, name: str) -> None:
+        self._troubled.add(name)
+        if not self.is_out_of_reach(name):
+            self._out_of_reach.discard(name)
+        elif name not in self._out_of_reach:
+            self._out_of_reach.add(name)
+            self._enqueue(Key("Node", "", name), Lane.RESYNC)
 
     def _report(self, name: str) -> None:
-        self._enqueue(
-            Key("Node", "", name), Lane.FAILOVER if name in self.silent | self.answering else Lane.CHANGE
-        )
-
-    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._reap)
-        return task
-
-    def _reap(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log_failure("The node monitor failed.", error)
-
-
-def _is_answer(answer: Answer | None) -> bool:
-    return answer in (Answer.ACCEPTED, Answer.REFUSED)
+        self._enqueue(Key("Node", "", name), Lane.FAILOVER if name in self._reported else Lane.CHANGE)

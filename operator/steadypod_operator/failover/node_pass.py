@@ -55,9 +55,10 @@ class NodePass:
         registrations = await self._installation.registrations() if own_pods else []
 
         # Only now, since the node may have renewed its lease while its pods were being read.
-        state = self._monitor.state(key.name)
+        state, turn_in = self._monitor.state(key.name), self._monitor.turn_in(key.name)
         live = [context for pod, context in tenants if is_live(pod)]
-        plan = reconcile_node(NodeSnapshot(obj, state, paused, live, own_pods, registrations), time.time())
+        snapshot = NodeSnapshot(obj, state, paused, live, own_pods, registrations, turn_in)
+        plan = reconcile_node(snapshot, time.time())
         if not paused:
             plan.decisions += limits.explain(obj, state, out_of_reach=out_of_reach)
         if not all(contexts):

@@ -6,8 +6,9 @@ import json
 import jsonpatch
 
 from steadypod import marks
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.model.context import Context
-from steadypod.model.workloads import API_VERSIONS, Workload
+from steadypod.model.workloads import Workload
 from steadypod.rules.admission import admit
 from steadypod.settings.levels import pick, resolve
 

@@ -6,8 +6,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from steadypod import marks
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.model.context import Context
-from steadypod.model.workloads import API_VERSIONS, Workload
+from steadypod.model.workloads import Workload
 from steadypod.settings.levels import OPENSHIFT_LIVENESS_GRACE, pick, resolve
 from steadypod.settings.schema import NAMES
 from tests.rules.admission import builders as b

@@ -1,4 +1,4 @@
-"""Reading a node, finding it silent, and what is then done to it."""
+"""Reading a node, and what is done to one that is lost or silent."""
 
 import base64
 
@@ -6,13 +6,18 @@ import pytest
 
 from steadypod.model.nodes import Node
 from steadypod.rules.failover.silent_node import NodeSnapshot, reconcile_node
-from steadypod.rules.failover.verdict import Evidence, NodeState, after_probing, allowed_gap, judge
+from steadypod.rules.failover.verdict import NodeState
 from tests.rules import builders as b
 from tests.rules.builders import NOW, pod, table, workload, world
 
 THEIRS = {"key": "dedicated", "value": "db", "effect": "NoSchedule"}
 UNREACHABLE = {"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}
-OURS = {"key": "steadypod.dev/silent", "value": "0", "effect": "NoSchedule"}
+OURS = {
+    "key": "status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent",
+    "value": "0",
+    "effect": "NoSchedule",
+}
+OF_0_1_0 = OURS | {"key": "steadypod.dev/silent"}
 
 
 def node(*taints, ready="True", labels=None, **spec):
@@ -32,10 +37,13 @@ READINGS = {
         {"ready": False, "shunned": True, "failed_at": NOW - 5},
     ),
     "cordoned": (node(unschedulable=True), {"draining": True}),
-    "Karpenter empties it": (node({"key": "karpenter.sh/disrupted"}), {"draining": True}),
+    "Karpenter empties it": (
+        node({"key": "karpenter.sh/disrupted"}),
+        {"draining": True, "being_deleted": True},
+    ),
     "autoscaler empties it": (
         node({"key": "ToBeDeletedByClusterAutoscaler"}),
-        {"draining": True, "drain_times_out": True},
+        {"draining": True, "drain_times_out": True, "being_deleted": True},
     ),
     "autoscaler only considers it": (node({"key": "DeletionCandidateOfClusterAutoscaler"}), {}),
     "spot": (node(labels={"eks.amazonaws.com/capacityType": "SPOT"}), {"notice_seconds": 120}),
@@ -43,6 +51,8 @@ READINGS = {
     "out of service": (node({"key": "node.kubernetes.io/out-of-service"}), {"powered_off": True}),
     "shut down": (node({"key": "node.cloudprovider.kubernetes.io/shutdown"}), {"powered_off": True}),
     "our taint": (node(OURS | {"value": "1800000002"}), {"replace_from": 1800000002}),
+    "the taint of 0.1.0": (node(OF_0_1_0 | {"value": "1800000002"}), {"replace_from": 1800000002}),
+    "in a zone": (node(labels={"topology.kubernetes.io/zone": "a"}), {"zone": "a"}),
     "our taint, unreadable": (node(OURS | {"value": "soon"}), {"replace_from": 0}),
 }
 
@@ -59,56 +69,6 @@ def test_the_kubelet_is_sought_at_the_internal_address():
     ]
     status = {"addresses": addresses, "daemonEndpoints": {"kubeletEndpoint": {"Port": 10251}}}
     assert Node.of(node() | {"status": status}).kubelet == ("10.0.0.1", 10251)
-
-
-@pytest.mark.parametrize(("duration", "gap"), [(40, 10.5), (20, 5.3)])
-def test_the_allowed_gap_follows_the_lease(duration, gap):
-    assert allowed_gap(duration) == pytest.approx(gap)
-
-
-BOTH_WITNESSES = {
-    "used_to_answer": True,
-    "answers": False,
-    "lease_unchanged": True,
-    "peers_asked": 2,
-    "peers_unanswered": 0,
-    "overdue_nodes": 1,
-    "all_nodes": 3,
-}
-FINDINGS = {
-    "both witnesses": ({}, NodeState.SILENT),
-    "kubelet port answers": ({"answers": True}, NodeState.UNSURE),
-    "kubelet port never answered": ({"used_to_answer": False}, NodeState.UNSURE),
-    "no fresh read confirms the lease": ({"lease_unchanged": False}, NodeState.UNSURE),
-    "no peer to compare with": ({"peers_asked": 0}, NodeState.UNSURE),
-    "two of three leases are late": ({"overdue_nodes": 2}, NodeState.WIDESPREAD),
-    "a peer has stopped answering too": ({"peers_unanswered": 1}, NodeState.WIDESPREAD),
-    "one of two nodes": ({"all_nodes": 2, "peers_asked": 1}, NodeState.SILENT),
-    "a fifth of the nodes": ({"all_nodes": 100, "overdue_nodes": 20}, NodeState.SILENT),
-    "more than a fifth": ({"all_nodes": 100, "overdue_nodes": 21}, NodeState.WIDESPREAD),
-    "a tenth of a sample": ({"all_nodes": 100, "peers_asked": 10, "peers_unanswered": 1}, NodeState.SILENT),
-    "a third of a sample": (
-        {"all_nodes": 100, "peers_asked": 9, "peers_unanswered": 3},
-        NodeState.WIDESPREAD,
-    ),
-}
-
-
-@pytest.mark.parametrize(("evidence", "state"), **table(FINDINGS))
-def test_judging_an_overdue_node(evidence, state):
-    assert judge(Evidence(**BOTH_WITNESSES | evidence)) is state
-
-
-@pytest.mark.parametrize(
-    ("before", "accepts", "state"),
-    [
-        (NodeState.SILENT, True, NodeState.ANSWERS),
-        (NodeState.SILENT, False, NodeState.UNSURE),
-        (NodeState.UNSURE, True, NodeState.UNSURE),
-    ],
-)
-def test_only_an_accepted_connection_ends_a_silence(before, accepts, state):
-    assert after_probing(before, answers=True, accepts=accepts, overdue_seconds=1) is state
 
 
 def tenant(**settings):
@@ -137,6 +97,11 @@ TAINT, LIFT = "NodeSilent Patch n1", "TaintLifted Patch n1"
 CASES = {
     "silent": (found(), [TAINT]),
     "already tainted": (found(obj=TAINTED), []),
+    "lost, with its lease not yet due": (found(NodeState.LOST), []),
+    "lost, and hosts the webhook": (
+        found(NodeState.LOST, own_pods=[own("webhook")], registrations=[REGISTRATION]),
+        ["OwnPodsMarkedNotReady Patch webhook", "WebhookReconnected Patch steadypod"],
+    ),
     "unsure": (found(NodeState.UNSURE), []),
     "widespread": (found(NodeState.WIDESPREAD), []),
     "alive": (found(NodeState.ALIVE), []),
@@ -189,6 +154,11 @@ def taints_after(snapshot):
 def test_the_taint_has_its_stored_form_and_others_survive():
     assert taints_after(found()) == [THEIRS, OURS]
     assert taints_after(found(NodeState.ALIVE, TAINTED)) == [THEIRS]
+    assert taints_after(found(NodeState.ALIVE, node(OF_0_1_0, THEIRS))) == [THEIRS]
+
+
+def test_in_a_zones_loss_the_taint_holds_the_nodes_turn():
+    assert taints_after(found(turn_in=6))[-1] == OURS | {"value": "1800000006"}
 
 
 def test_the_taint_delays_replacements_while_a_dead_webhook_could_admit_them():

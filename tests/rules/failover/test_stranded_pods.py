@@ -14,6 +14,7 @@ from tests.rules.builders import NOW, SILENT, pod, released, table, workload, wo
 OTHER = pod("b", "n2")
 MARKED, STARTED = "PodMarkedNotReady Patch a", "HandoverStarted Patch a"
 LEFT, SKIPPED = "PodLeftInService", "FailoverSkipped"
+ANSWERS = {"answers": True}
 PINNED = {"template": {"spec": {"nodeName": "n1"}}}
 
 
@@ -80,7 +81,7 @@ CASES = {
     "it did so just now": (failing(b.marked_not_ready(reason=""), n1=b.FAILED | {"failed_at": NOW - 9}), []),
     "fast-failover is off": (failing(pod(), OTHER, of=workload(2, fast_failover=False)), []),
     "pod opted out": (failing(pod(annotations=b.settings(enabled=False)), OTHER), []),
-    "silent, but not yet tainted": (failing(pod(), OTHER, n1={"silent": True}), []),
+    "lost, but not yet tainted": (failing(pod(), OTHER, n1={"silent": True}), [MARKED]),
     "tainted, but not witnessed": (failing(pod(), OTHER, n1={"replace_from": 0}), []),
 }
 
@@ -91,8 +92,44 @@ def test_a_pod_on_a_silent_node(snapshot, expected):
 
 
 def test_replacements_wait_for_the_time_in_the_taint():
-    plan = reconcile(failing(pod(), OTHER, n1=SILENT | {"replace_from": NOW + 2}), NOW)
-    assert (b.summary(plan.decisions), plan.again_in) == ([MARKED], 2)
+    plan = reconcile(failing(b.marked_not_ready(), OTHER, n1=SILENT | {"replace_from": NOW + 2}), NOW)
+    assert (plan.decisions, plan.again_in) == ([], 2)
+
+
+def test_containers_ready_goes_down_and_up_too_for_the_aws_load_balancer():
+    def statuses(each):
+        return [condition["status"] for condition in each["status"]["conditions"]]
+
+    serving = pod(
+        status={"conditions": [{"type": kind, "status": "True"} for kind in ("Ready", "ContainersReady")]}
+    )
+    marked = b.result_of(b.decisions(failing(serving, OTHER))[0])
+    assert statuses(marked) == ["False", "False"]
+    assert b.outline(failing(marked, OTHER)) == [STARTED]
+    assert statuses(b.result_of(*b.decisions(world(marked, n1=ANSWERS)))) == ["True", "True"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "reason", "node", "addresses"),
+    [
+        ({}, "NodeSilent", SILENT, ["10.0.0.1"]),
+        (
+            {"hostNetwork": True, "containers": [{"ports": [{"containerPort": 80}]}]},
+            "NodeSilent",
+            SILENT,
+            ["10.0.0.1/80"],
+        ),
+        ({}, "ContainersNotReady", SILENT, []),
+        ({}, "NodeSilent", {}, []),
+    ],
+)
+def test_the_agents_are_told_only_of_pods_that_we_took_out_of_service(spec, reason, node, addresses):
+    each = b.merged(
+        b.marked_not_ready(reason=reason, spec=spec), {"status": {"podIPs": [{"ip": "10.0.0.1"}]}}
+    )
+    assert reconcile(failing(each, OTHER, n1=node), NOW).withdrawn == [
+        ("n1", address) for address in addresses
+    ]
 
 
 def test_only_the_ready_condition_changes():
@@ -117,13 +154,22 @@ def test_a_pod_is_moved_only_once_in_a_plan(stage, age):
 
 TAINTED = {"replace_from": 0}
 BACK = {
-    "the taint is lifted": (b.marked_not_ready(), {}, True),
+    "it answers": (b.marked_not_ready(), ANSWERS, True),
+    "it is merely Ready": (b.marked_not_ready(), {}, False),
     "the kubelet takes connections": (b.marked_not_ready(), TAINTED | {"answers": True}, True),
     "nothing is known": (b.marked_not_ready(), TAINTED, False),
-    "another marked it": (b.marked_not_ready(reason="NodeNotReady"), {}, False),
-    "its containers are not ready": (b.marked_not_ready(containers="False"), {}, False),
-    "its gate is shut": (b.marked_not_ready(spec={"readinessGates": [{"conditionType": "lb"}]}), {}, False),
-    "Kubernetes has marked the node since": (b.marked_not_ready(since=90), {"ready_since": NOW - 1}, False),
+    "another marked it": (b.marked_not_ready(reason="NodeNotReady"), ANSWERS, False),
+    "its containers are not ready": (b.marked_not_ready(containers="False"), ANSWERS, False),
+    "its gate is shut": (
+        b.marked_not_ready(spec={"readinessGates": [{"conditionType": "lb"}]}),
+        ANSWERS,
+        False,
+    ),
+    "Kubernetes has marked the node since": (
+        b.marked_not_ready(since=90),
+        ANSWERS | {"ready_since": NOW - 1},
+        False,
+    ),
 }
 
 

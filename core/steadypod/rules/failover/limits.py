@@ -21,7 +21,7 @@ def explain(obj: Json, state: NodeState, *, out_of_reach: bool) -> Iterator[Deci
         yield decide(RULE, Reason.FAST_FAILOVER_OFF, summary, subject, why=why)
     if state is NodeState.WIDESPREAD:
         why = Why(
-            "more than a fifth of all nodes are silent, so the fault is more likely the network's or the "
-            "API server's"
+            "more than a fifth of all nodes are silent, and not in one other zone, so the fault is more "
+            "likely the network's"
         )
         yield decide(RULE, Reason.MANY_NODES_SILENT, summary, subject, why=why)

@@ -29,11 +29,13 @@ class NodeSnapshot:
     """One for each workload with a live pod on the node."""
     own_pods: list[Json] = field(default_factory=list)
     registrations: list[Json] = field(default_factory=list)
+    turn_in: float = 0
+    """In a zone's loss, the seconds until its pods may be replaced."""
 
 
 def reconcile_node(snapshot: NodeSnapshot, now: float) -> Plan:
     plan, node = Plan(), Node.of(snapshot.obj)
-    others = [taint for taint in taints_of(snapshot.obj) if taint["key"] != marks.SILENT]
+    others = [taint for taint in taints_of(snapshot.obj) if taint["key"] not in marks.SILENT_KEYS]
     own = list(filter(is_live, snapshot.own_pods))
 
     def act(reason: Reason, summary: str, *writes: Write, why: str = "") -> None:
@@ -44,14 +46,14 @@ def reconcile_node(snapshot: NodeSnapshot, now: float) -> Plan:
     if node.tainted and (because := _no_taint_because(snapshot, node)):
         lift = Patch(snapshot.obj, {"spec": {"taints": others}})
         act(Reason.TAINT_LIFTED, f"Lifting the taint from node {node.name}", lift, why=because)
-    if snapshot.state in (NodeState.ALIVE, NodeState.ANSWERS):
+    if snapshot.state.is_back:
         back = (readiness.ready_again(pod, replace(node, answers=True), now) for pod in own)
         act(
             Reason.READINESS_RESTORED,
             f"Marking steadypod's own pods on {node.name} ready again",
             *filter(None, back),
         )
-    if snapshot.state is not NodeState.SILENT or _no_taint_because(snapshot, node):
+    if not snapshot.state.is_gone or _no_taint_because(snapshot, node):
         return plan
 
     # Each step is judged by its own result, so one that fails is tried again whatever became of the others.
@@ -59,12 +61,12 @@ def reconcile_node(snapshot: NodeSnapshot, now: float) -> Plan:
     summary = f"Marking steadypod's own pods on silent node {node.name} not ready: {some_names(serving)}"
     act(Reason.OWN_PODS_MARKED_NOT_READY, summary, *(readiness.not_ready(pod, now) for pod in serving))
     webhooks = [pod for pod in own if part_of(pod) == "webhook"]
+    marked_at = max((now if is_ready(pod) else ready_since(pod) for pod in webhooks), default=0)
     if webhooks:
-        marked_at = max(now if is_ready(pod) else ready_since(pod) for pod in webhooks)
         due = [each for each in snapshot.registrations if registration.reconnected_at(each) < marked_at]
         summary = f"Making the API server drop its idle connections to the webhook on node {node.name}"
         act(Reason.WEBHOOK_RECONNECTED, summary, *(registration.reconnect(each, now) for each in due))
-    if node.tainted:
+    if node.tainted or snapshot.state is not NodeState.SILENT:
         return plan
 
     protected = [each for each in snapshot.tenants if each.settings.enabled and each.settings.fast_failover]
@@ -76,7 +78,8 @@ def reconcile_node(snapshot: NodeSnapshot, now: float) -> Plan:
         if node.ready:  # A pod that opts in may yet be scheduled here.
             plan.look_again(5)
         return plan
-    replace_from = math.ceil(now + _ENDPOINT_DELAY_SECONDS) if webhooks else 0
+    start = max(marked_at + _ENDPOINT_DELAY_SECONDS, now + snapshot.turn_in)
+    replace_from = math.ceil(start) if start > now else 0
     taint = {"key": marks.SILENT, "value": str(replace_from), "effect": "NoSchedule"}
     tainted = Patch(snapshot.obj, {"spec": {"taints": [*others, taint]}})
     why = "its lease is overdue and its kubelet no longer answers"

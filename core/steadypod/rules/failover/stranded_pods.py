@@ -3,7 +3,7 @@
 from steadypod import marks
 from steadypod.kube.objects import Json, dig, name_of, uid_of
 from steadypod.kube.placement import tolerates_taint
-from steadypod.kube.pods import is_live, is_ready, is_serving, kubelet_says_ready, node_name, ready_since
+from steadypod.kube.pods import is_live, is_ready, is_serving, node_name, ready_since
 from steadypod.model.decisions import Plan, Why
 from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
@@ -26,12 +26,14 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
             summary, topic = f"Marking pod {name_of(pod)} ready again", f"{uid_of(pod)} {ready_since(pod)}"
             why = f"node {node.name} is back"
             plan.add(snapshot.decide(RULE, Reason.READINESS_RESTORED, summary, back, why=why, topic=topic))
-        elif snapshot.settings.fast_failover and node.silent and node.tainted and is_ready(pod):
+        elif snapshot.settings.fast_failover and node.silent and is_ready(pod):
             _take_out_of_service(snapshot, pod, now, plan)
+        elif node.silent and readiness.is_withdrawn(pod):
+            plan.withdrawn += ((node.name, address) for address in readiness.addresses_of(pod))
     # A pod that was not ready is no loss, and nothing says that its replacement would be.
     for pod in snapshot.live_pods if snapshot.settings.fast_failover else ():
         start = replace_from(snapshot.node_of(pod))
-        if start is not None and kubelet_says_ready(pod) and not record.is_released(pod):
+        if start is not None and readiness.kubelet_says_ready(pod) and not record.is_released(pod):
             _replace(snapshot, pod, start, now, plan)
 
 
@@ -84,6 +86,8 @@ def _take_out_of_service(snapshot: Snapshot, pod: Json, now: float, plan: Plan) 
             readiness.not_ready(pod, now),
         )
         plan.add(snapshot.decide(RULE, Reason.POD_MARKED_NOT_READY, summary, unready, topic=topic))
+        if not snapshot.settings.dry_run:
+            plan.look_again(0)  # To tell the agents, once it is done.
 
 
 def _needed_because(snapshot: Snapshot, pod: Json) -> str | None:

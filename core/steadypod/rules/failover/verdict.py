@@ -1,39 +1,101 @@
-"""When a node counts as silent. A late lease alone proves nothing, so it takes two witnesses."""
+"""Which nodes are lost: one verdict for the whole cluster, from one replica's facts.
 
-from dataclasses import dataclass
+Traffic moves when two witnesses on different nodes have lost a node. Pods are replaced when its lease is
+overdue as well. Wide silence is more likely the network's fault or our own, so it brakes both steps, unless
+it is confined to one zone. All times are on the replica's own monotonic clock.
+"""
+
+import math
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from steadypod.model.nodes import Node
+
+ZONE_PACE_SECONDS = 2
+"""In a zone's loss, the time between the replacements of one node and of the next."""
+PRESENT_SECONDS = 10
+"""A witness that was not heard for this long before a loss had gone for some other reason."""
+_ANSWER_SECONDS = 0.5
+"""A witness that is well answers at once when another has lost a node, and then four times a second."""
+_CURRENT_SECONDS = 1.5
+_CALM_SECONDS = 3
+"""Nodes do not all answer again at the same instant, and the last must not pass for a lone loss."""
+_LONG_NOT_READY_SECONDS = 60
+_MOST_SILENT_SHARE = 1 / 5
+_STRAY_SHARE = 1 / 100
 _RENEWALS_PER_LEASE = 4
 _KUBELET_JITTER = 1.04
 _DELIVERY_SECONDS = 0.1
-_HICCUP_SECONDS = 5
-_MOST_SILENT_SHARE = 1 / 5
 
 
 class NodeState(StrEnum):
     ALIVE = "alive"
-    """The node has renewed its lease."""
-    SILENT = "silent"
+    """It has renewed its lease on time, and since it was last lost."""
     ANSWERS = "answers"
-    """It was silent, and its kubelet takes connections again. The lease can be some seconds behind."""
+    """Its kubelet has taken a connection. The lease can be some seconds behind."""
     UNSURE = "unsure"
+    LOST = "lost"
+    """Two witnesses have lost it, which is enough to move its traffic."""
+    SILENT = "silent"
+    """Its lease is overdue as well, which is enough to replace its pods."""
     WIDESPREAD = "widespread"
-    """So many nodes are silent that the fault is more likely ours, the network's or a whole zone's."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self in (NodeState.LOST, NodeState.SILENT)
+
+    @property
+    def is_back(self) -> bool:
+        return self in (NodeState.ALIVE, NodeState.ANSWERS)
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What was learned about a node whose lease is overdue."""
+class Loss:
+    """A Ready node that used to answer, and of which neither the kubelet nor a pod does now."""
 
-    used_to_answer: bool
-    answers: bool
-    """Whether its kubelet port accepted or refused a connection just now."""
-    lease_unchanged: bool
-    """Whether a fresh read, made after the probe, succeeded and showed no renewal."""
-    peers_asked: int
-    peers_unanswered: int
-    overdue_nodes: int
-    all_nodes: int
+    since: float
+    tried_at: float
+    """When the latest attempt began."""
+    overdue_at: float | None = None
+    """When a fresh read showed its lease to be overdue."""
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Another replica of the operator."""
+
+    node: str
+    heard_at: float
+    lost: Set[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Facts:
+    zones: Mapping[str, str]
+    """The nodes that count towards the brake, each with its zone or ""."""
+    unanswered: Set[str] = frozenset()
+    """Those whose kubelet does not answer."""
+    doubted: Set[str] = frozenset()
+    """Those that have missed a keepalive probe. Nodes that fail together are confirmed a second apart."""
+    losses: Mapping[str, Loss] = field(default_factory=dict)
+    home: Node = field(default_factory=lambda: Node(""))
+    """This replica's node."""
+    witnesses: Sequence[Witness] = ()
+    heard_at: float = -math.inf
+    """When this replica last heard itself through the API server, as it would have heard the others."""
+    braked_at: float = -math.inf
+
+
+@dataclass(frozen=True)
+class ClusterVerdict:
+    states: Mapping[str, NodeState] = field(default_factory=dict)
+    """One for each loss."""
+    testimony: frozenset[str] = frozenset()
+    """The nodes that this replica tells the others it has lost."""
+    turns: Mapping[str, float] = field(default_factory=dict)
+    """In a zone's loss, when each silent node's pods may be replaced."""
+    braked: bool = False
 
 
 def allowed_gap(lease_duration_seconds: float) -> float:
@@ -41,32 +103,73 @@ def allowed_gap(lease_duration_seconds: float) -> float:
     return lease_duration_seconds / _RENEWALS_PER_LEASE * _KUBELET_JITTER + _DELIVERY_SECONDS
 
 
-def before_probing(overdue_nodes: int, all_nodes: int) -> NodeState | None:
-    """When the API server is down every lease is overdue, which is no reason to probe every node."""
-    return NodeState.WIDESPREAD if _is_widespread(overdue_nodes, all_nodes) else None
+def counts(node: Node, unix_time: float) -> bool:
+    """Whether a node's silence says anything about the network's health."""
+    is_long_gone = not node.ready and unix_time > node.ready_since + _LONG_NOT_READY_SECONDS
+    return not (is_long_gone or node.powered_off or node.being_deleted)
 
 
-def after_probing(
-    before: NodeState, *, answers: bool, accepts: bool, overdue_seconds: float
-) -> NodeState | None:
-    # A refusal is not enough: a machine that has just rebooted refuses, and its pods are gone.
-    if accepts and before in (NodeState.SILENT, NodeState.ANSWERS):
-        return NodeState.ANSWERS
-    # A slow watch makes many leases late at once, and reading each of them would only slow it further.
-    return NodeState.UNSURE if answers and overdue_seconds < _HICCUP_SECONDS else None
+def judge(facts: Facts, now: float) -> ClusterVerdict:
+    unanswered = facts.unanswered & facts.zones.keys()
+    if _is_braking(facts, unanswered):
+        return ClusterVerdict(dict.fromkeys(facts.losses, NodeState.WIDESPREAD), braked=True)
+    states = dict.fromkeys(facts.losses, NodeState.UNSURE)
+    troubled = unanswered | (facts.doubted & facts.zones.keys())
+    if _is_braking(facts, troubled):
+        return ClusterVerdict(states)
+
+    zone = _lost_zone(facts, troubled) if _is_wide(facts, troubled) else None
+    lost = frozenset(
+        name
+        for name, loss in facts.losses.items()
+        if loss.tried_at >= facts.braked_at + _CALM_SECONDS
+        and zone in (None, facts.zones.get(name))
+        and name != facts.home.name
+        and not any(each.node == name and now < each.heard_at + _CURRENT_SECONDS for each in facts.witnesses)
+    )
+    overdue = {name: at for name in lost if (at := facts.losses[name].overdue_at) is not None}
+    for name in lost:
+        if name in overdue:
+            states[name] = NodeState.SILENT
+        elif any(_agrees(facts, each, name, zone, now) for each in facts.witnesses):
+            states[name] = NodeState.LOST
+    return ClusterVerdict(states, lost, _turns(overdue) if zone else {})
 
 
-def _is_widespread(silent_nodes: float, all_nodes: int) -> bool:
-    return silent_nodes > 1 and silent_nodes > all_nodes * _MOST_SILENT_SHARE
+def _is_wide(facts: Facts, troubled: Set[str]) -> bool:
+    return len(troubled) > max(1, len(facts.zones) * _MOST_SILENT_SHARE)
 
 
-def judge(evidence: Evidence) -> NodeState:
-    if evidence.answers or not (
-        evidence.used_to_answer and evidence.lease_unchanged and evidence.peers_asked
-    ):
-        return NodeState.UNSURE
-    # Nodes that failed together go overdue up to a lease interval apart, but stop answering at once.
-    unanswered = 1 + (evidence.all_nodes - 1) * evidence.peers_unanswered / evidence.peers_asked
-    if _is_widespread(max(unanswered, evidence.overdue_nodes), evidence.all_nodes):
-        return NodeState.WIDESPREAD
-    return NodeState.SILENT
+def _is_braking(facts: Facts, troubled: Set[str]) -> bool:
+    reaches_none = len(troubled) == len(facts.zones)
+    return reaches_none or (_is_wide(facts, troubled) and not _lost_zone(facts, troubled))
+
+
+def _lost_zone(facts: Facts, troubled: Set[str]) -> str | None:
+    """The one zone that holds the trouble, seen from outside. A large cluster always has a few strays."""
+    zones = [facts.zones[name] for name in troubled]
+    zone = max(sorted(set(zones)), key=zones.count)
+    elsewhere = sum(each != zone for each in facts.zones.values())
+    is_confined = len(zones) - zones.count(zone) <= elsewhere * _STRAY_SHARE
+    return zone if zone and zone != facts.home.zone and elsewhere and is_confined else None
+
+
+def _agrees(facts: Facts, witness: Witness, name: str, zone: str | None, now: float) -> bool:
+    is_there = witness.node == name or (zone is not None and facts.zones.get(witness.node) == zone)
+    if not is_there:
+        is_current = now < witness.heard_at + _CURRENT_SECONDS
+        return is_current and witness.node != facts.home.name and name in witness.lost
+    # It has fallen silent with its node.
+    loss = facts.losses.get(witness.node)
+    return (
+        loss is not None
+        and witness.heard_at > loss.since - PRESENT_SECONDS
+        and facts.heard_at > max(witness.heard_at, loss.since) + _ANSWER_SECONDS
+    )
+
+
+def _turns(overdue: Mapping[str, float]) -> dict[str, float]:
+    turns, turn = {}, -math.inf
+    for at, name in sorted((at, name) for name, at in overdue.items()):
+        turns[name] = turn = max(at, turn + ZONE_PACE_SECONDS)
+    return turns

@@ -1,9 +1,9 @@
 """The writes of a handover. Each is one patch, so no crash can leave a pod half moved."""
 
+from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, controller_of, controller_uid, labels_of, name_of, owners_of, uid_of
 from steadypod.model.decisions import Patch, Plan
 from steadypod.model.snapshot import Snapshot
-from steadypod.model.workloads import API_VERSIONS
 from steadypod.rules.handover import record
 from steadypod.rules.handover.record import HASH_LABEL, Cause, Handover, Stage
 

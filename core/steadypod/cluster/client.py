@@ -1,0 +1,71 @@
+"""The Kubernetes client as a transport. Its typed models are slow, and drop fields they do not know."""
+
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from urllib.request import getproxies
+
+import aiohttp
+import yaml
+from kubernetes.aio import config
+from kubernetes.aio.client.api_client import ApiClient
+from kubernetes.aio.client.configuration import Configuration
+
+from steadypod.cluster.transport import NoClusterError
+from steadypod.kube.objects import Json
+
+
+class ClientTransport:
+    def __init__(self, client: ApiClient) -> None:
+        self.server = str(client.configuration.host)
+        self.tls = client.rest_client.ssl_context
+        self._client = client
+
+    async def credentials(self) -> dict[str, str]:
+        _, _, headers, _, _ = await self._client.param_serialize("GET", "/", auth_settings=["BearerToken"])
+        return headers
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        params: Mapping[str, str],
+        body: Json | None,
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        _, url, headers, _, _ = await self._client.param_serialize(
+            method,
+            path,
+            query_params=list(params.items()),
+            header_params={"Content-Type": content_type},
+            auth_settings=["BearerToken"],
+        )
+        answer = await self._client.call_api(method, url, headers, body, _request_timeout=timeout)
+        response: aiohttp.ClientResponse = answer.response
+        return response
+
+
+@asynccontextmanager
+async def connect(context: str | None, kubeconfig: str | None) -> AsyncIterator[tuple[ClientTransport, str]]:
+    """Yields the namespace of the kubeconfig's context too."""
+    configuration, namespace = Configuration(), "default"
+    kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or None
+    # Python 3.13 would refuse the CA of many older clusters, which kubectl accepts.
+    configuration.disable_strict_ssl_verification = True
+    # aiohttp consults the environment in a thread for every request, so it may only if there is a proxy.
+    configuration.client_session_kwargs = {"trust_env": bool(getproxies())}
+    try:
+        if kubeconfig or context or "KUBERNETES_SERVICE_HOST" not in os.environ:
+            loader = await config.load_kube_config(  # type: ignore[no-untyped-call]
+                kubeconfig, context, configuration, persist_config=False
+            )
+            namespace = loader.current_context["context"].get("namespace") or namespace
+        else:
+            config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+        client = ApiClient(configuration)
+    except (config.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError) as error:
+        raise NoClusterError(f"Cannot find a cluster: {error}") from error
+    client.user_agent = "steadypod"
+    async with client:
+        yield ClientTransport(client), namespace
