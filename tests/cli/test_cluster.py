@@ -101,6 +101,15 @@ def test_status_says_where_each_setting_came_from_and_which_pods_lack_it(live, a
     assert "kubectl rollout restart deployment/web" in live("status", "deploy/web").stdout
 
 
+@pytest.mark.parametrize("agent", [False, True])
+def test_without_the_agent_both_commands_say_that_open_connections_hang(live, api, agent):
+    install(api, **{"agent": "true"} if agent else {})
+    start(api, annotations=ON)
+    api.apply(manifests.service("web"))
+    for command in (("status", "deploy/web"), ("check", "--cluster")):
+        assert ("agent.enabled resets them" in " ".join(live(*command).stdout.split())) is not agent
+
+
 def test_status_says_why_nothing_happened(live, api):
     start(api, annotations=ON)
     assert "not installed" in status_of(live)["reason"]

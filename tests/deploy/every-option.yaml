@@ -8,6 +8,7 @@ namespaceSelector:
 priorityClassName: system-cluster-critical
 tolerations: [{key: infra, operator: Exists}]
 podAnnotations: {example.com/owner: platform}
+agent: {enabled: true}
 certManager: {enabled: true}
 networkPolicy:
   enabled: true

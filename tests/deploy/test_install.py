@@ -40,6 +40,7 @@ def test_the_chart_applies_with_every_option_on(api_server):
         "servicemonitor.monitoring.coreos.com/steadypod",
         "prometheusrule.monitoring.coreos.com/steadypod",
         "configmap/steadypod-dashboard",
+        "daemonset.apps/steadypod-agent",
         "networkpolicy.networking.k8s.io/steadypod",
     } <= set(applied)
 

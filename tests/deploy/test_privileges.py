@@ -11,6 +11,7 @@ from lab.lifecycle import NAMESPACE
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
 from steadypod import marks
+from steadypod.kube.objects import format_micro_time
 from steadypod.rules.failover import readiness
 from steadypod.rules.installation import registration
 
@@ -220,6 +221,18 @@ def test_the_operator_may_set_and_lift_its_taint(accounts, tenant, others):
     for taints in ([*others, OUR_TAINT], others):
         node = accounts["operator"].patch("Node", name, {"spec": {"taints": taints}})
         assert node["spec"].get("taints", []) == taints
+
+
+def test_the_operator_lifts_the_taint_of_0_1_0(tenant, operator):
+    name = name_of(add_node(tenant, [THEIR_TAINT, OUR_TAINT | {"key": "steadypod.dev/silent"}]))
+    leases = tenant.within("kube-node-lease")
+    leases.create(manifests.lease(name))
+
+    def is_lifted_after_a_renewal():
+        leases.patch("Lease", name, {"spec": {"renewTime": format_micro_time(time.time())}})
+        return tenant.get("Node", name)["spec"]["taints"] == [THEIR_TAINT]
+
+    wait_for(is_lifted_after_a_renewal, interval=0.3)
 
 
 def test_empty_zero_and_unknown_fields_do_not_get_a_write_refused(accounts, tenant):

@@ -12,10 +12,16 @@ from steadypod_cli.terminal import duration
 
 # From `make bench ARGS=failover`, in seconds after a node dies half way between two renewals of its lease.
 MARKED_NOT_READY = 50
-FOUND_SILENT = 8
+FOUND_LOST = 3
+_LEASE_OVERDUE = 6
 _POD_START = 2
 REPLACED_AFTER_TOLERATION = MARKED_NOT_READY + _POD_START
-HANDED_OVER = FOUND_SILENT + _POD_START
+HANDED_OVER = _LEASE_OVERDUE + _POD_START
+
+HANGING_CONNECTIONS = (
+    "in a node loss, connections that are open to the lost pod hang for minutes; the chart value "
+    "agent.enabled resets them, and so does a keepalive in the client"
+)
 
 
 class Verdict(StrEnum):
@@ -93,7 +99,7 @@ def node_loss(profile: PodProfile) -> Outlook:
 
     traffic = MARKED_NOT_READY
     if Reason.POD_MARKED_NOT_READY in actions:
-        traffic = FOUND_SILENT
+        traffic = FOUND_LOST
     elif Reason.POD_LEFT_IN_SERVICE in actions and replaced:
         traffic = min(traffic, replaced)
     recovery = "no new pod" if replaced is None else f"new pod in {duration(replaced)}"

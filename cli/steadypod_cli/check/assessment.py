@@ -26,6 +26,7 @@ class CheckReport:
     workloads: list[Assessment] = field(default_factory=list)
     skipped: list[tuple[Key, str]] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
+    has_agent: bool = False
 
     @property
     def findings(self) -> list[Finding]:

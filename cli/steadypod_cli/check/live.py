@@ -34,7 +34,9 @@ def check_cluster(scope: Scope, references: Sequence[str], ignored: Collection[s
             await each(_ask_a_pod(cluster.api, profile) for profile in curious)
         except ApiError as error:
             complain(f"not trying {READY_PATH} on pods: {error}", "warning")
-        return assess(inventory, ignored, services_known=True)
+        report = assess(inventory, ignored, services_known=True)
+        report.has_agent = cluster.config.agent
+        return report
 
     return with_cluster(scope, work)
 

@@ -1,8 +1,9 @@
 """The report for a terminal."""
 
+from steadypod.model.decisions import capitalised
 from collections import Counter
 
-from steadypod_cli.analysis.forecast import Verdict
+from steadypod_cli.analysis.forecast import HANGING_CONNECTIONS, Verdict
 from steadypod_cli.check.assessment import Assessment, CheckReport
 from steadypod_cli.manifests.located import locate
 from steadypod_cli.severity import Severity
@@ -32,6 +33,8 @@ def show(report: CheckReport) -> None:
     if report.workloads:
         page.line((f"{count(len(report.workloads), 'workload')}, {outcome}.", "bold"))
         page.line(("Forecasts are for new connections; `steadypod drill` tests kept-alive ones too.", "dim"))
+        if not report.has_agent:
+            page.paragraph(f"{capitalised(HANGING_CONNECTIONS)}.", style="dim")
     elif not report.errors:
         page.line("No workloads found.")
     page.show()

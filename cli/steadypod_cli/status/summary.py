@@ -1,5 +1,7 @@
 """One workload's status. The fields are those of the JSON output."""
 
+from steadypod.settings.config import Config
+from steadypod_cli.analysis.forecast import HANGING_CONNECTIONS
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -89,7 +91,7 @@ def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: floa
     snapshot = replace(snapshot, loaded_neighbours=source.neighbours)
     resolved, settings = snapshot.context.resolved, snapshot.settings
     lacking = running_pods.missing_protections(snapshot)
-    protections, skipped = _protections(source) if source.context.settings.enabled else ([], [])
+    protections, skipped = _protections(source, cluster.config) if source.context.settings.enabled else ([], [])
     surges = source.protected and any(each.rule == "eviction" for each in protections)
     state, reason = _state(cluster, source, snapshot, len(lacking))
     return Summary(
@@ -149,7 +151,7 @@ def _state(cluster: Cluster, source: PodSource, snapshot: Snapshot, lacking: int
     return State.PROTECTED, f"the {level} opted in"
 
 
-def _protections(source: PodSource) -> tuple[list[Explained], list[Explained]]:
+def _protections(source: PodSource, config: Config) -> tuple[list[Explained], list[Explained]]:
     """What a new pod gets and what the operator would do for it; and what it would not, with the reason."""
     admission = admit(source.pod, source.opted_in)
     first_reasons = {change.rule: change.reason for change in reversed(admission.changes)}
@@ -174,6 +176,10 @@ def _protections(source: PodSource) -> tuple[list[Explained], list[Explained]]:
         skipped.append(
             Explained("failover", str(actions.get(Reason.FAILOVER_SKIPPED, "fast-failover is off")))
         )
+    if config.agent and settings.fast_failover:
+        given.append(Explained("connections", "are reset once their pod on a lost node leaves its Services"))
+    elif source.near("Service") and not config.agent:
+        skipped.append(Explained("connections", HANGING_CONNECTIONS))
     return given, skipped
 
 

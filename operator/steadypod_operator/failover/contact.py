@@ -16,7 +16,7 @@ Clock = Callable[[], float]
 
 _OUT_OF_REACH_SECONDS = 15
 """A node that renews its lease this long after it last answered is behind a firewall."""
-_ASK_PODS_AFTER_SECONDS = 0.2
+_ASK_PODS_AFTER_SECONDS = 0.15
 _STEADY_SECONDS = 1.5
 _SHORTEST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 30

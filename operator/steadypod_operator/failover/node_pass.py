@@ -10,7 +10,7 @@ from steadypod.cluster.installation import Installation
 from steadypod.cluster.loader import Loader
 from steadypod.cluster.owners import Owners
 from steadypod.kube.objects import Json, Key, key_of
-from steadypod.kube.pods import is_live, untouchable_because
+from steadypod.kube.pods import is_live, is_ready, untouchable_because
 from steadypod.model.context import Context
 from steadypod.model.decisions import Plan
 from steadypod.model.nodes import Node
@@ -20,6 +20,7 @@ from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.queue import Lane
 
 _LOOKUP_SECONDS = 1
+_HEAD_START_SECONDS = 0.2
 _FAILED_NODE_POLL_SECONDS = 10
 
 
@@ -54,6 +55,16 @@ class NodePass:
         own_pods = list(filter(self._installation.owns, pods))
         registrations = await self._installation.registrations() if own_pods else []
 
+        def send_for_workloads() -> None:
+            for _, context in tenants:
+                if context.workload and context.settings.enabled:
+                    self._enqueue(context.workload.key, Lane.FAILOVER if node.ready else Lane.CHANGE)
+
+        if self._monitor.state(key.name).is_gone and not node.tainted and any(map(is_ready, own_pods)):
+            # kube-proxy applies one batch of changes a second, and users' pods should be in the first.
+            send_for_workloads()
+            await asyncio.sleep(_HEAD_START_SECONDS)
+
         # Only now, since the node may have renewed its lease while its pods were being read.
         state, turn_in = self._monitor.state(key.name), self._monitor.turn_in(key.name)
         live = [context for pod, context in tenants if is_live(pod)]
@@ -66,9 +77,7 @@ class NodePass:
         try:
             return await carry_out(plan)
         finally:
-            for _, context in tenants:
-                if context.workload and context.settings.enabled:
-                    self._enqueue(context.workload.key, Lane.FAILOVER if node.ready else Lane.CHANGE)
+            send_for_workloads()
 
     async def _context_of(self, pod: Json) -> Context | None:
         """None if it is not known: one tenant's owner must not keep the others on a dead node."""

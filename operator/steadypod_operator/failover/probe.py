@@ -22,7 +22,7 @@ Address = tuple[str, int]
 # With 30% of the packets lost each way, sixteen all fail once in 50,000 times.
 _MOST_ATTEMPTS = 16
 _FEWEST_ATTEMPTS = 2
-_SPREAD_SECONDS = 0.4
+_SPREAD_SECONDS = 0.25
 _ROUND_TRIP_SECONDS = 0.2
 _SOCKETS_AT_ONCE = 1024
 _PODS_ASKED = 3
@@ -74,7 +74,7 @@ class Prober:
         """The rest is kept for attempts, and for the API server."""
 
     async def knock(self, address: Address, *, urgent: bool) -> Line | Answer:
-        """The port's answer within 0.6 s. The more nodes are in doubt, the fewer attempts each gets."""
+        """The port's answer within half a second. Each of many nodes in doubt gets fewer attempts."""
         async with self._turns:
             self._knocking += 1
             attempts = min(self._sockets_at_once // self._knocking, _MOST_ATTEMPTS) if urgent else 0
