@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from collections.abc import Collection
 from typing import Any
 
 from pyroute2.conntrack import AsyncConntrack
@@ -9,7 +10,7 @@ from pyroute2.netlink.exceptions import NetlinkError
 from pyroute2.netlink.nfnetlink.nfctsocket import IPS_DST_NAT, TCP_CONNTRACK_TIME_WAIT, NFCTAttrTuple
 
 
-async def forget(addresses: list[str]) -> int:
+async def forget(addresses: Collection[str]) -> int:
     """Delete the entries by which a Service leads to these, each ADDRESS or ADDRESS/PORT. Returns how many.
 
     The next packet of such a connection is then sent to a live pod, which resets it.

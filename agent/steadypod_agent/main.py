@@ -11,7 +11,7 @@ from pyroute2.netlink.exceptions import NetlinkError
 from steadypod import marks, telemetry
 from steadypod.chores import repeat
 from steadypod.cluster.api import Api
-from steadypod.cluster.transport import NoClusterError
+from steadypod.cluster.transport import NoClusterError, watched_socket
 from steadypod.kube.objects import Json, Key, annotations_of
 from steadypod_agent import conntrack
 from steadypod_agent.transport import PodTransport
@@ -19,6 +19,7 @@ from steadypod_agent.transport import PodTransport
 _WATCH_SECONDS = 120
 _RETRY_SECONDS = 2
 _SWEEP_SECONDS = 0.2
+_BATCH = 10
 _UNUSED_ADDRESS = "192.0.2.0"
 
 
@@ -34,7 +35,9 @@ def run(namespace: str) -> None:
 
 
 async def _serve(namespace: str) -> None:
-    async with aiohttp.ClientSession() as session:
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(socket_factory=watched_socket)
+    ) as session:
         api, sweeper = Api(PodTransport(session), namespace), Sweeper()
         await conntrack.forget([_UNUSED_ADDRESS])  # Fail now, and not when a node is lost.
 
@@ -63,8 +66,15 @@ class Sweeper:
         self._news.set()
 
     async def sweep(self) -> None:
-        while not self._addresses or time.monotonic() > self._until:
+        while not self._current():
             self._news.clear()
             await self._news.wait()
-        if deleted := await conntrack.forget(self._addresses):
-            telemetry.log.info("Reset connections to pods on silent nodes.", extra={"entries": deleted})
+        addresses = self._current()
+        # Each address costs a search of the table, and pods may come back during a zone's worth of them.
+        for start in range(0, len(addresses), _BATCH):
+            batch = set(addresses[start : start + _BATCH]).intersection(self._current())
+            if deleted := await conntrack.forget(batch):
+                telemetry.log.info("Reset connections to pods on silent nodes.", extra={"entries": deleted})
+
+    def _current(self) -> list[str]:
+        return self._addresses if time.monotonic() < self._until else []

@@ -20,6 +20,9 @@ GUARDED = f"{PREFIX}guarded"
 WOKEN = f"{PREFIX}woken"
 """Annotation on an old ReplicaSet: when it was touched to wake the Deployment controller."""
 
+WAITS_FOR = f"{PREFIX}waits-for"
+"""Annotation on a ReplicaSet that cannot create pods: how many stopping pods may be holding its quota."""
+
 SILENT = "status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent"
 """Taint on a silent node. Its value is the Unix time from which replacement pods may be started.
 
@@ -47,4 +50,4 @@ NOT_READY_REASON = "NodeSilent"
 UNBUDGETED = f"{PREFIX}unbudgeted"
 """Label on one of steadypod's own pods, which takes it out of its disruption budget."""
 
-ANNOTATIONS = frozenset({APPLIED, HANDOVER, STOPPING, GUARDED, WOKEN})
+ANNOTATIONS = frozenset({APPLIED, HANDOVER, STOPPING, GUARDED, WOKEN, WAITS_FOR})

@@ -36,7 +36,9 @@ def _from_the_wheel(venv, monkeypatch):
     monkeypatch.setattr(processes, "STEADYPOD", venv / "bin/steadypod")
 
 
-@pytest.mark.parametrize("package", ["steadypod", "steadypod_cli", "steadypod_webhook", "steadypod_operator", "steadypod_agent"])
+@pytest.mark.parametrize(
+    "package", ["steadypod", "steadypod_cli", "steadypod_webhook", "steadypod_operator", "steadypod_agent"]
+)
 def test_each_package_comes_from_the_wheel(venv, package):
     file = run(venv / "bin/python", "-c", f"import {package}; print({package}.__file__)")
     assert Path(file).is_relative_to(venv)

@@ -1,8 +1,8 @@
 """The report for a terminal."""
 
-from steadypod.model.decisions import capitalised
 from collections import Counter
 
+from steadypod.model.decisions import capitalised
 from steadypod_cli.analysis.forecast import HANGING_CONNECTIONS, Verdict
 from steadypod_cli.check.assessment import Assessment, CheckReport
 from steadypod_cli.manifests.located import locate

@@ -1,7 +1,5 @@
 """One workload's status. The fields are those of the JSON output."""
 
-from steadypod.settings.config import Config
-from steadypod_cli.analysis.forecast import HANGING_CONNECTIONS
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -19,8 +17,10 @@ from steadypod.rules.handover import record
 from steadypod.rules.handover.crashloops import is_crash_looping
 from steadypod.rules.handover.replacement import LONGEST_HOLD_SECONDS
 from steadypod.rules.reconcile import reconcile
+from steadypod.settings.config import Config
 from steadypod.settings.levels import Level
 from steadypod.settings.schema import NAMES
+from steadypod_cli.analysis.forecast import HANGING_CONNECTIONS
 from steadypod_cli.analysis.inventory import PodSource
 from steadypod_cli.analysis.rehearsal import Rehearsal
 from steadypod_cli.analysis.templates import patched
@@ -91,7 +91,9 @@ def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: floa
     snapshot = replace(snapshot, loaded_neighbours=source.neighbours)
     resolved, settings = snapshot.context.resolved, snapshot.settings
     lacking = running_pods.missing_protections(snapshot)
-    protections, skipped = _protections(source, cluster.config) if source.context.settings.enabled else ([], [])
+    protections, skipped = (
+        _protections(source, cluster.config) if source.context.settings.enabled else ([], [])
+    )
     surges = source.protected and any(each.rule == "eviction" for each in protections)
     state, reason = _state(cluster, source, snapshot, len(lacking))
     return Summary(

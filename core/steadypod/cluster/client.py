@@ -11,7 +11,7 @@ from kubernetes.aio import config
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
 
-from steadypod.cluster.transport import NoClusterError
+from steadypod.cluster.transport import NoClusterError, watched_socket
 from steadypod.kube.objects import Json
 
 
@@ -53,8 +53,6 @@ async def connect(context: str | None, kubeconfig: str | None) -> AsyncIterator[
     kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or None
     # Python 3.13 would refuse the CA of many older clusters, which kubectl accepts.
     configuration.disable_strict_ssl_verification = True
-    # aiohttp consults the environment in a thread for every request, so it may only if there is a proxy.
-    configuration.client_session_kwargs = {"trust_env": bool(getproxies())}
     try:
         if kubeconfig or context or "KUBERNETES_SERVICE_HOST" not in os.environ:
             loader = await config.load_kube_config(  # type: ignore[no-untyped-call]
@@ -67,5 +65,13 @@ async def connect(context: str | None, kubeconfig: str | None) -> AsyncIterator[
     except (config.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError) as error:
         raise NoClusterError(f"Cannot find a cluster: {error}") from error
     client.user_agent = "steadypod"
+    rest = client.rest_client
+    rest.configuration.client_session_kwargs = {
+        "connector": aiohttp.TCPConnector(
+            limit=rest.maxsize, ssl=rest.ssl_context, socket_factory=watched_socket
+        ),
+        # aiohttp consults the environment in a thread for every request, so it may only if there is a proxy.
+        "trust_env": bool(getproxies()),
+    }
     async with client:
         yield ClientTransport(client), namespace

@@ -1,6 +1,8 @@
 """How requests reach the API server."""
 
+import socket
 import ssl
+import sys
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -28,3 +30,13 @@ class Transport(Protocol):
         body: Json | None,
         timeout: aiohttp.ClientTimeout,
     ) -> aiohttp.ClientResponse: ...
+
+
+def watched_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """One that breaks within seconds of an API server's loss, where a watch would wait out its timeout."""
+    connection = socket.socket(*address[:3])
+    if sys.platform == "linux":
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in ((socket.TCP_KEEPIDLE, 2), (socket.TCP_KEEPINTVL, 1), (socket.TCP_KEEPCNT, 4)):
+            connection.setsockopt(socket.IPPROTO_TCP, option, value)
+    return connection

@@ -201,6 +201,12 @@ class Reason(StrEnum):
         "none",
         "Old ReplicaSets were given their Deployment's settings, for `rollout undo`",
     )
+    CREATION_RETRIED = (
+        "CreationRetried",
+        _NORMAL,
+        "none",
+        "A ReplicaSet that waits for quota was made to try again",
+    )
     POD_STAMPED = "PodStamped", _NORMAL, "none", "A pod was marked while its eviction is reviewed"
     STAMP_CLEARED = "StampCleared", _NORMAL, "none", "That mark was removed"
     HOLD_ENDED = "HoldEnded", _NORMAL, "none", "A held pod was not released, and its hold is over"

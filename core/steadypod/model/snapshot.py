@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from steadypod.kube.objects import Json, controller_uid, dig, labels_of, uid_of
-from steadypod.kube.pods import is_live, node_name, untouchable_because
+from steadypod.kube.pods import is_live, is_serving, node_name, untouchable_because
 from steadypod.kube.selectors import selects
 from steadypod.model.context import Context
 from steadypod.model.decisions import Decision, Subject, Why, Write, decide
@@ -65,6 +65,14 @@ class Snapshot:
     @cached_property
     def live_pods(self) -> list[Json]:
         return [pod for pod in self.our_pods if is_live(pod)]
+
+    @cached_property
+    def serving_pods(self) -> list[Json]:
+        return [pod for pod in self.pods if is_serving(pod)]
+
+    @cached_property
+    def serving_on_unhealthy_nodes(self) -> list[Json]:
+        return [pod for pod in self.serving_pods if not self.node_of(pod).healthy]
 
     @cached_property
     def recreate_is_waiting(self) -> bool:

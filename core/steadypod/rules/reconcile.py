@@ -7,7 +7,7 @@ from steadypod.kube.pods import node_name
 from steadypod.model.decisions import Plan
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.cleanup import dead_pods, stuck_pods
+from steadypod.rules.cleanup import dead_pods, quota, stuck_pods
 from steadypod.rules.coverage import revisions, running_pods
 from steadypod.rules.failover import postponement, stranded_pods
 from steadypod.rules.guarded_stop import start
@@ -20,6 +20,7 @@ _RULES = (
     machine.apply,
     stuck_pods.apply,
     dead_pods.apply,
+    quota.apply,
     crashloops.apply,
     running_pods.apply,
 )

@@ -18,6 +18,7 @@ POLL_SECONDS = 0.2
 _NEWS_SECONDS = 20
 """Time for the slowest kube-proxy to drop the endpoint, until when new connections still lead to it."""
 _MOST_ADDRESSES = 2000
+_BYTES_A_SECOND = 4000
 
 
 class Bulletin:
@@ -39,7 +40,9 @@ class Bulletin:
         self._withdrawn = {key: at for key, at in self._withdrawn.items() if self._state_of(key[0]).is_gone}
         news = (address for (_, address), at in reversed(self._withdrawn.items()) if now < at + _NEWS_SECONDS)
         edition = " ".join(islice(news, _MOST_ADDRESSES)) if config.agent and not config.paused else ""
-        if edition != self._edition or (edition and now > self._published_at + marks.BULLETIN_SECONDS):
+        # Every agent is sent every edition, so a long one is not corrected at once.
+        pause = len(edition) / _BYTES_A_SECOND if edition != self._edition else marks.BULLETIN_SECONDS
+        if (edition or self._edition) and now > self._published_at + min(pause, marks.BULLETIN_SECONDS):
             metadata = self._installation.metadata(marks.BULLETIN) | {
                 "annotations": {marks.WITHDRAWN: edition}
             }

@@ -170,6 +170,7 @@ class NodeMonitor:
             home=self.nodes.get(home) or Node(home),
             witnesses=list(self.witnesses.others.values()),
             heard_at=self.witnesses.heard_at,
+            asked_at=self.witnesses.asked_at,
             braked_at=self._braked_at,
         )
 

@@ -138,7 +138,9 @@ async def _knock(addresses: list[Address], seconds: float) -> socket.socket | An
             await asyncio.sleep(seconds / len(addresses) if address else _ROUND_TRIP_SECONDS)
             for ended, _ in waiting.select(0):
                 waiting.unregister(ended.data)
-                if answer := _answer(ended.data, ended.data.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
+                result = ended.data.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+                # From a router, unlike from our own kernel, a missing route is news of the node.
+                if result != errno.ENETUNREACH and (answer := _answer(ended.data, result)):
                     return answer
         return Answer.NONE
     return Answer.UNKNOWN

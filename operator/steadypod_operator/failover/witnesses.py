@@ -35,6 +35,8 @@ class Witnesses:
         self.others: dict[str, Witness] = {}
         self.heard_at = -math.inf
         """When this replica last heard itself."""
+        self.asked_at: dict[str, float] = {}
+        """When it first heard itself name each node that it has lost."""
         self.testimony: frozenset[str] = frozenset()
         self._api = api
         self._clock = clock
@@ -54,6 +56,7 @@ class Witnesses:
             pass
         elif name == self.replica.pod:
             self.heard_at = self._clock()
+            self.asked_at = {node: self.asked_at.get(node, self.heard_at) for node in lost.split()}
         else:
             if name not in self.others:
                 self._said_at = -math.inf  # Greet it.

@@ -18,6 +18,7 @@ def facts(*lost, zones=SIX, home="a1", overdue=False, **more):
     """Unless told otherwise, a witness on b1 has lost the same nodes."""
     loss = Loss(since=NOW - 1, tried_at=NOW - 0.5, overdue_at=NOW if overdue else None)
     usual = {"witnesses": [Witness("b1", NOW, set(lost))], "heard_at": NOW, "unanswered": set(lost)}
+    usual["asked_at"] = dict.fromkeys(lost, NOW - 1)
     return Facts(
         zones, losses=dict.fromkeys(lost, loss), home=Node(home, zone=zones.get(home, "")), **usual | more
     )
@@ -37,6 +38,8 @@ CASES = {
     "the other said so a while ago": (facts("c1", witnesses=[Witness("b1", NOW - 2, {"c1"})]), UNSURE),
     "the other has gone quiet elsewhere": (facts("c1", witnesses=quiet("b1", 5)), UNSURE),
     "the other has gone quiet with it": (facts("b1", witnesses=quiet("b1", 5)), LOST),
+    "it has not been asked yet": (facts("b1", witnesses=quiet("b1", 5), asked_at={}), UNSURE),
+    "it was asked only just now": (facts("b1", witnesses=quiet("b1", 5), asked_at={"b1": NOW}), UNSURE),
     "it had gone long before": (facts("b1", witnesses=quiet("b1", 20)), UNSURE),
     "we do not hear ourselves either": (facts("b1", witnesses=quiet("b1", 5), heard_at=NOW - 4), UNSURE),
     "the other speaks from there": (facts("b1", witnesses=quiet("b1", 0.2), overdue=True), UNSURE),
@@ -65,6 +68,7 @@ def test_the_verdict(given, state):
 
 def test_a_replica_that_loses_too_much_testifies_to_nothing():
     assert judge(facts("c1", witnesses=[]), NOW).testimony == {"c1"}
+    assert judge(facts("b1", witnesses=quiet("b1", 0)), NOW).testimony == {"b1"}
     assert judge(facts("c1", "b2"), NOW).testimony == set()
 
 

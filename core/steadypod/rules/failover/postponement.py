@@ -8,7 +8,7 @@ ever, and once the old countdown is past, the rest of the five minutes.
 
 import math
 
-from steadypod.kube.objects import name_of, uid_of
+from steadypod.kube.objects import Json, labels_of, name_of, uid_of
 from steadypod.model.decisions import Plan, Why
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
@@ -21,6 +21,14 @@ _MARGIN_SECONDS = 6
 
 
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
+    replaced: dict[str, bool] = {}
+
+    def is_replaced(pod: Json) -> bool:
+        """Pods with the same labels share the answer, which weighs all of the workload's pods."""
+        if (labels := str(labels_of(pod))) not in replaced:
+            replaced[labels] = replacement.is_replaced(snapshot, pod, now)
+        return replaced[labels]
+
     for pod in snapshot.live_pods:
         if (failed_at := snapshot.node_of(pod).failed_at) is None:
             continue
@@ -32,7 +40,7 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
                 DEFAULT_SECONDS + 1,
                 max(math.ceil(KUBERNETES_SECONDS - elapsed), DEFAULT_SECONDS + 1),
             )
-        elif by_default and record.is_released(pod) and not replacement.is_replaced(snapshot, pod, now):
+        elif by_default and record.is_released(pod) and not is_replaced(pod):
             due, wanted = DEFAULT_SECONDS - _MARGIN_SECONDS, None
         else:
             continue

@@ -1,5 +1,7 @@
 """Move a workload's traffic and pods off a node that is silent, or that Kubernetes has marked as failed."""
 
+from functools import cached_property
+
 from steadypod import marks
 from steadypod.kube.objects import Json, dig, name_of, uid_of
 from steadypod.kube.placement import tolerates_taint
@@ -20,6 +22,7 @@ _POLL_SECONDS = 2
 
 
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
+    capacity = _Capacity(snapshot)
     for pod in snapshot.live_pods:
         node = snapshot.node_of(pod)
         if back := readiness.ready_again(pod, node, now):
@@ -27,7 +30,7 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
             why = f"node {node.name} is back"
             plan.add(snapshot.decide(RULE, Reason.READINESS_RESTORED, summary, back, why=why, topic=topic))
         elif snapshot.settings.fast_failover and node.silent and is_ready(pod):
-            _take_out_of_service(snapshot, pod, now, plan)
+            _take_out_of_service(snapshot, pod, capacity.needs_because(pod), now, plan)
         elif node.silent and readiness.is_withdrawn(pod):
             plan.withdrawn += ((node.name, address) for address in readiness.addresses_of(pod))
     # A pod that was not ready is no loss, and nothing says that its replacement would be.
@@ -69,10 +72,10 @@ def _handover(snapshot: Snapshot, pod: Json, now: float) -> Handover:
     return moves.begin(snapshot, pod, Cause.SILENT_NODE, now, seconds)
 
 
-def _take_out_of_service(snapshot: Snapshot, pod: Json, now: float, plan: Plan) -> None:
+def _take_out_of_service(snapshot: Snapshot, pod: Json, why: str | None, now: float, plan: Plan) -> None:
     about = f"pod {name_of(pod)} on silent node {node_name(pod)}"
     topic = f"{uid_of(pod)} {ready_since(pod)}"
-    if why := _needed_because(snapshot, pod):
+    if why:
         plan.add(
             snapshot.decide(
                 RULE, Reason.POD_LEFT_IN_SERVICE, f"Leaving {about} in service", why=why, topic=topic
@@ -90,25 +93,44 @@ def _take_out_of_service(snapshot: Snapshot, pod: Json, now: float, plan: Plan) 
             plan.look_again(0)  # To tell the agents, once it is done.
 
 
-def _needed_because(snapshot: Snapshot, pod: Json) -> str | None:
-    """Were the alarm false, the other pods would have to carry the load."""
+class _Capacity:
+    """Were the alarm false, the other pods would have to carry the load.
 
-    def carry(pods: list[Json], size: int) -> bool:
-        return 2 * sum(is_serving(each) and snapshot.node_of(each).healthy for each in pods) >= max(size, 1)
+    A zone can hold thousands of a workload's pods, so that is worked out once for it and for each Service.
+    """
 
-    is_daemon = snapshot.workload.kind == "DaemonSet"
-    if not carry(
-        snapshot.pods, sum(map(is_live, snapshot.pods)) if is_daemon else snapshot.workload.replicas
-    ):
-        return "less than half of the workload is ready on other nodes"
-    for service in snapshot.services_of(pod):
-        if dig(service, "spec", "internalTrafficPolicy") == "Local":
-            return f"Service {name_of(service)} sends that node's clients to no other pod"
-        # A released pod is counted by its replacement.
-        pods = [each for each in snapshot.endpoints_of(service) if not record.is_released(each)]
-        if not carry(pods, len(pods)):
-            return f"less than half of the pods of Service {name_of(service)} are ready on other nodes"
-    return None
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._services: dict[str, bool] = {}
+
+    def needs_because(self, pod: Json) -> str | None:
+        if not self._workload_carries_on:
+            return "less than half of the workload is ready on other nodes"
+        for service in self._snapshot.services_of(pod):
+            if dig(service, "spec", "internalTrafficPolicy") == "Local":
+                return f"Service {name_of(service)} sends that node's clients to no other pod"
+            if not self._carries_on(service):
+                return f"less than half of the pods of Service {name_of(service)} are ready on other nodes"
+        return None
+
+    @cached_property
+    def _workload_carries_on(self) -> bool:
+        pods, workload = self._snapshot.pods, self._snapshot.workload
+        return self._are_half(
+            pods, sum(map(is_live, pods)) if workload.kind == "DaemonSet" else workload.replicas
+        )
+
+    def _carries_on(self, service: Json) -> bool:
+        if (name := name_of(service)) not in self._services:
+            # A released pod is counted by its replacement.
+            pods = [each for each in self._snapshot.endpoints_of(service) if not record.is_released(each)]
+            self._services[name] = self._are_half(pods, len(pods))
+        return self._services[name]
+
+    def _are_half(self, pods: list[Json], size: int) -> bool:
+        return 2 * sum(is_serving(each) and self._snapshot.node_of(each).healthy for each in pods) >= max(
+            size, 1
+        )
 
 
 def _would_land_there(snapshot: Snapshot, pod: Json) -> Why | None:

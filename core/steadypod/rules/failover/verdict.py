@@ -84,6 +84,8 @@ class Facts:
     witnesses: Sequence[Witness] = ()
     heard_at: float = -math.inf
     """When this replica last heard itself through the API server, as it would have heard the others."""
+    asked_at: Mapping[str, float] = field(default_factory=dict)
+    """For each node in its testimony, when it first heard itself say so."""
     braked_at: float = -math.inf
 
 
@@ -125,10 +127,11 @@ def judge(facts: Facts, now: float) -> ClusterVerdict:
         if loss.tried_at >= facts.braked_at + _CALM_SECONDS
         and zone in (None, facts.zones.get(name))
         and name != facts.home.name
-        and not any(each.node == name and now < each.heard_at + _CURRENT_SECONDS for each in facts.witnesses)
     )
-    overdue = {name: at for name in lost if (at := facts.losses[name].overdue_at) is not None}
-    for name in lost:
+    # A replica that speaks from a node proves it alive. Our testimony stands, so that it keeps speaking.
+    absent = lost - {each.node for each in facts.witnesses if now < each.heard_at + _CURRENT_SECONDS}
+    overdue = {name: at for name in absent if (at := facts.losses[name].overdue_at) is not None}
+    for name in absent:
         if name in overdue:
             states[name] = NodeState.SILENT
         elif any(_agrees(facts, each, name, zone, now) for each in facts.witnesses):
@@ -160,11 +163,11 @@ def _agrees(facts: Facts, witness: Witness, name: str, zone: str | None, now: fl
         is_current = now < witness.heard_at + _CURRENT_SECONDS
         return is_current and witness.node != facts.home.name and name in witness.lost
     # It has fallen silent with its node.
-    loss = facts.losses.get(witness.node)
+    loss, asked_at = facts.losses.get(witness.node), facts.asked_at.get(witness.node, math.inf)
     return (
         loss is not None
         and witness.heard_at > loss.since - PRESENT_SECONDS
-        and facts.heard_at > max(witness.heard_at, loss.since) + _ANSWER_SECONDS
+        and facts.heard_at > max(witness.heard_at, asked_at) + _ANSWER_SECONDS
     )
 
 

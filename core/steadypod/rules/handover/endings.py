@@ -53,7 +53,7 @@ def after_release(snapshot: Snapshot, pod: Json, now: float, plan: Plan) -> None
         hand_back("a rollout has retired its revision")
     elif not node.healthy:
         pass  # Kubernetes evicts it when its toleration ends, unless the node returns first.
-    elif any(_only_looks_ready(snapshot, each) for each in snapshot.pods):
+    elif not all(map(record.is_released, snapshot.serving_on_unhealthy_nodes)):
         pass  # The ReplicaSet might keep that pod, and drop this one.
     elif handover and cause_has_passed(snapshot, pod, handover, now):
         hand_back("its node is back" if cause is Cause.SILENT_NODE else f"the cause ({cause}) has passed")
@@ -163,10 +163,6 @@ def _is_indispensable(snapshot: Snapshot, pod: Json) -> bool:
         and not any(is_ready(each) and snapshot.node_of(each).healthy for each in others)
         and not replacement.is_blocked(snapshot)
     )
-
-
-def _only_looks_ready(snapshot: Snapshot, pod: Json) -> bool:
-    return is_serving(pod) and not record.is_released(pod) and not snapshot.node_of(pod).healthy
 
 
 def _wanted(revision: Json | None) -> int:

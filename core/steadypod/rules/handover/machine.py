@@ -36,6 +36,8 @@ from steadypod.rules.handover.record import (
 )
 
 _IDLE_POLL_SECONDS = 10
+# Each ending weighs all of the workload's pods, and a zone's return can bring thousands back at once.
+_DECISIONS_A_PASS = 50
 
 
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
@@ -43,12 +45,16 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
     failed_over = moves.planned(plan)
     released = [pod for pod in snapshot.pods if record.is_released(pod) and is_live(pod)]
     surge_room = snapshot.workload.max_surge - sum(snapshot.node_of(pod).healthy for pod in released)
+    first = len(plan.decisions)
     ours = set(map(uid_of, snapshot.our_pods))
     for pod in sorted(filter(_needs_attention, snapshot.pods), key=_queue_position):
         handover = record.read(pod)
         plan.look_again(1 if _may_change_unseen(snapshot, pod, handover, now) else _IDLE_POLL_SECONDS)
         if uid_of(pod) in failed_over:
             continue
+        if sum(bool(each.writes) for each in plan.decisions[first:]) >= _DECISIONS_A_PASS:
+            plan.look_again(0.5)
+            break
         if uid_of(pod) not in ours:
             endings.settle(snapshot, pod, plan, "the pod has opted out")
         elif record.is_released(pod):
@@ -64,7 +70,7 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
             surge_room -= 1
             plan.add(start(snapshot, pod, handover, "it is being evicted"))
     plan.decisions += filter(None, (endings.return_if_stopping(snapshot, pod) for pod in snapshot.pods))
-    if late := [pod for pod in released if _is_late(snapshot, pod, now)]:
+    if late := [pod for pod in released[:_DECISIONS_A_PASS] if _is_late(snapshot, pod, now)]:
         summary = f"The replacement of {some_names(late)} is not available yet"
         plan.add(snapshot.decide(RULE, Reason.HANDOVER_OVERDUE, summary, why=Why(fix="find out why")))
 
