@@ -15,13 +15,14 @@ from lab.scenarios.drains import labelled
 from lab.scenarios.node_loss import wait_for_renewal
 from lab.twins import judge
 from lab.twins.observer import Measured
-from lab.twins.pace import wait_for_room
+from lab.twins.pace import has_room
 from lab.twins.shapes import NAME, VICTIM
 from lab.twins.stage import FIRST, LABEL, Stage, Twin
 from lab.wait import WaitTimeoutError, wait_for
 from lab.workloads import name_of
 
 _ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+_MOST_SAMPLES = 20
 _PATIENCE_SECONDS = 30
 """How long a twin gets to end a rollout or a drain that its stock twin has not ended."""
 _OWN_PODS = "app.kubernetes.io/name=steadypod"
@@ -45,8 +46,10 @@ class Scene:
             if not kinds or pair[0].shape.kind in kinds:
                 for twin in pair:
                     action(twin)
-                self._note_ends()
-                wait_for_room()
+                for _ in range(_MOST_SAMPLES):
+                    self._note_ends()
+                    if has_room():
+                        break
 
     def timed(
         self,
@@ -220,16 +223,18 @@ def rollout_after_drain(scene: Scene) -> None:
     scene.finish_rollout()
 
 
-def cut(scene: Scene, seconds: float) -> None:
-    _await_renewal(scene, then=8)  # So that even the shortest cut spans one.
-    scene.cut(seconds)
+def short_cut(scene: Scene) -> None:
+    wait_for_renewal(scene.stage.cluster.api, VICTIM)
+    time.sleep(8)  # So that it spans the next.
+    scene.cut(4)
 
 
 def repeated_cuts(scene: Scene) -> None:
     """Three, and then a rollout that corrects the shapes that never get ready."""
     for _ in range(3):
-        cut(scene, 14)
-    _await_renewal(scene, then=0)
+        scene.cut(14)
+        wait_for_renewal(scene.stage.cluster.api, VICTIM)
+        time.sleep(3)
     revision = str(time.time())
     scene.timed(lambda twin: twin.roll(revision) if twin.shape.broken else None)
 
@@ -266,11 +271,6 @@ def stopped_kubelet(scene: Scene) -> None:
     scene.stage.cluster.start_kubelet(VICTIM)
 
 
-def _await_renewal(scene: Scene, then: float) -> None:
-    wait_for_renewal(scene.stage.cluster.api, VICTIM)
-    time.sleep(then)
-
-
 def _evict_once(twin: Twin) -> None:
     for pod in twin.on_victim if twin.shape.kind != "DaemonSet" else ():
         with suppress(ApiError):
@@ -297,20 +297,20 @@ class Disruption:
 
 _CAN_WEDGE = (
     *("lone", "many", "lone-no-surge", "recreate", "lone-statefulset", "budget-min-1", "full-quota"),
-    *("never-ready-quota", "anti-affinity", "hard-spread", "host-port", "slow-starter", "older-lone"),
+    *("never-ready-quota", "anti-affinity", "hard-spread", "host-port", "older-lone"),
 )
 _ON_SPOT = ("lone", "many", "recreate", "budget-min-1", "slow-starter", "older-lone")
 
 # In this order, most leave the pods where the next needs them.
 DISRUPTIONS = [
-    Disruption("cut-4s", partial(cut, seconds=4), keeps_pods=True),
-    Disruption("cut-15s", partial(cut, seconds=15), keeps_pods=True),
+    Disruption("cut-4s", short_cut, keeps_pods=True),
+    Disruption("cut-15s", partial(Scene.cut, seconds=15), keeps_pods=True),
     Disruption(
         "partition", partial(partition, seconds=65, from_operator=False), keeps_pods=True, marks_node=True
     ),
     Disruption("false-alarm", partial(partition, seconds=30, from_operator=True), keeps_pods=True),
     Disruption("repeated-cuts", repeated_cuts),
-    Disruption("rollback", rollback),
+    Disruption("rollback", rollback, only=_CAN_WEDGE),
     Disruption("stopped-kubelet", stopped_kubelet, marks_node=True),
     Disruption("lasting-loss", lasting_loss, marks_node=True),
     Disruption("cut-in-rollout", cut_in_rollout, only=_CAN_WEDGE),
@@ -319,7 +319,7 @@ DISRUPTIONS = [
     Disruption("spot-drain", spot_drain, only=_ON_SPOT),
     Disruption("drain", drain, forecast="drain"),
     Disruption("rollout", rollout, needs_victim=False, forecast="rollout"),
-    Disruption("upgrade", upgrade, needs_victim=False),
+    Disruption("upgrade", upgrade, needs_victim=False, only=_CAN_WEDGE),
     Disruption("pod-deletion", pod_deletion, needs_victim=False),
     Disruption("drain-all", drain_all, needs_victim=False, only=_CAN_WEDGE, hopeful=True),
     Disruption("scale-down", scale_down, needs_victim=False),

@@ -10,6 +10,10 @@ _EVICTION_RETRY_SECONDS = 5
 _HOPEFUL_SECONDS = 90
 
 
+class Slower(str):
+    """A fault in seconds alone, which a crowd of other twins can cause."""
+
+
 def with_noise(seconds: float) -> float:
     """The most that a second stock twin would show, as two cores start many pods at once."""
     return 4 + 1.2 * seconds
@@ -41,11 +45,11 @@ def faults(
     forecast_safe: bool,
 ) -> Iterator[str]:
     if ours.failing > with_noise(stock.failing) + luck:
-        yield f"requests fail for {ours.failing} s, against {stock.failing} s"
-    elif ours.failing and forecast_safe:
+        yield Slower(f"requests fail for {ours.failing} s, against {stock.failing} s")
+    if ours.failing and forecast_safe:
         yield f"requests fail for {ours.failing} s, though the forecast says safe"
     if shape.singleton and ours.doubled > with_noise(stock.doubled):
-        yield f"two copies run for {ours.doubled} s, against {stock.doubled} s"
+        yield Slower(f"two copies run for {ours.doubled} s, against {stock.doubled} s")
     if ours.pods != stock.pods or ours.ready < stock.ready:
         yield f"{ours.ready} of {ours.pods} pods are ready afterwards, against {stock.ready} of {stock.pods}"
     if must_keep_pods and ours.kept < stock.kept:
@@ -54,7 +58,7 @@ def faults(
         ours.took is None or ours.took > longest_time(shape, stock.took, rounds, hopeful)
     ):
         end = "it does not end" if ours.took is None else f"it ends after {ours.took:.0f} s"
-        yield f"{end}, against {stock.took:.0f} s"
+        yield Slower(f"{end}, against {stock.took:.0f} s")
     if ours.marks:
         yield f"marks are left on {', '.join(ours.marks)}"
     if stock.marks:

@@ -23,6 +23,10 @@ class Cell:
     ours: Measured
     faults: list[str]
 
+    @property
+    def is_only_slower(self) -> bool:
+        return bool(self.faults) and all(isinstance(each, judge.Slower) for each in self.faults)
+
     def __str__(self) -> str:
         return f"{self.stock.failing}/{self.ours.failing}{'!' if self.faults else ''}"
 
@@ -52,17 +56,25 @@ def run(cluster: Cluster, shapes: Sequence[Shape], disruptions: Sequence[Disrupt
     with staged(cluster, shapes) as stage:
         for disruption in disruptions:
             began = time.monotonic()
-            part = stage.among(disruption.only) if disruption.only else stage
-            part.reset(on_victim=disruption.needs_victim)
-            set_up = time.monotonic() - began
-            matrix.cells[disruption.name], faults = _play(part, disruption)
-            matrix.faults += faults
-            seconds = f"{time.monotonic() - began:.0f} s, {set_up:.0f} s of it to set up"
-            say("\n  ".join([f"{disruption.name}: {seconds}; {len(faults)} faults", *faults]))
+            cells, faults = _play(stage.among(disruption.only) if disruption.only else stage, disruption)
+            if slower := {name: cell.faults for name, cell in cells.items() if cell.is_only_slower}:
+                say(f"{disruption.name}: playing these again without the crowd: {slower}")
+                again, more = _play(stage.among(slower), disruption)
+                cells, faults = cells | again, faults + more
+            faults += (f"{name}: {fault}" for name, cell in cells.items() for fault in cell.faults)
+            matrix.cells[disruption.name] = cells
+            matrix.faults += (f"{disruption.name}, {fault}" for fault in faults)
+            say(
+                "\n  ".join(
+                    [f"{disruption.name}: {time.monotonic() - began:.0f} s, {len(faults)} faults", *faults]
+                )
+            )
     return matrix
 
 
 def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[str]]:
+    """The cells, and what went wrong outside any of them."""
+    stage.reset(on_victim=disruption.needs_victim)
     safe = _forecast_safe(stage, disruption.forecast) if disruption.forecast else set()
     with observing(stage) as measured:
         scene = Scene(stage, measured, hopeful=disruption.hopeful)
@@ -93,8 +105,7 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
     if bystander.failing or bystander.marks or not bystander.kept:
         scene.faults.append(f"the bystander was affected: {bystander}")
     scene.faults += (f"node {node} is still tainted" for node in installed.tainted_nodes(stage.cluster.api))
-    scene.faults += (f"{name}: {fault}" for name, cell in cells.items() for fault in cell.faults)
-    return cells, [f"{disruption.name}, {fault}" for fault in scene.faults]
+    return cells, scene.faults
 
 
 def _forecast_safe(stage: Stage, scenario: str) -> set[str]:

@@ -4,18 +4,15 @@ import time
 from pathlib import Path
 
 _SAMPLE_SECONDS = 0.25
-_LONGEST_WAIT_SAMPLES = 16
-_IDLE_SHARE = 0.15
+_IDLE_SHARE = 0.2
 
 
-def wait_for_room() -> None:
-    """Until the cores have had time to spare for a moment."""
-    for _ in range(_LONGEST_WAIT_SAMPLES):
-        idle, total = _ticks()
-        time.sleep(_SAMPLE_SECONDS)
-        idle_now, total_now = _ticks()
-        if idle_now - idle > _IDLE_SHARE * (total_now - total):
-            return
+def has_room() -> bool:
+    """Whether the cores have time to spare during the next moment."""
+    idle, total = _ticks()
+    time.sleep(_SAMPLE_SECONDS)
+    idle_now, total_now = _ticks()
+    return idle_now - idle > _IDLE_SHARE * (total_now - total)
 
 
 def _ticks() -> tuple[int, int]:

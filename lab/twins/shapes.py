@@ -83,6 +83,8 @@ ONLY_LABEL = "lab.test/only"
 """A label that the victim alone has."""
 
 SHAPES = [
+    # First, since a node drain waits longest for it.
+    Shape("pinned-by-label", pod={"nodeSelector": {ONLY_LABEL: "true"}}, stays=True, hopeful=True),
     Shape("lone"),
     Shape("many", 3),
     Shape("lone-by-namespace", opt_in="namespace"),
@@ -117,7 +119,6 @@ SHAPES = [
     Shape("anti-affinity", 3, strategy=_pace(1, 1), pod=_APART),
     Shape("hard-spread", 3, pod=_EVEN),
     Shape("pinned", pod={"nodeSelector": {HOSTNAME: VICTIM}}, stays=True),
-    Shape("pinned-by-label", pod={"nodeSelector": {ONLY_LABEL: "true"}}, stays=True, hopeful=True),
     Shape("tolerates-everything", pod={"tolerations": [{"operator": "Exists"}]}, stays=True),
     Shape("host-port", host_port=True),
     Shape("native-sidecar", pod=_SIDECAR),

@@ -207,8 +207,8 @@ def test_the_verdict(check, objects, scenario, stock, protected):
     [
         (web({}), "stock", 50, 351),
         (web({"steadypod.dev/fast-failover": "false"}), "steadypod", 50, 82),
-        (web({}), "steadypod", 8, 10.6),
-        (web({}, kind="StatefulSet"), "steadypod", 8, None),
+        (web({}), "steadypod", 3, 8.4),
+        (web({}, kind="StatefulSet"), "steadypod", 3, None),
         (web({}, pod_spec=DISK), "stock", 50, None),
     ],
 )
@@ -276,3 +276,10 @@ def test_a_command_imports_only_what_it_needs(module, unwanted):
     code = f"import sys, steadypod_cli.{module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert unwanted.isdisjoint(loaded.split())
+
+
+def test_a_statefulset_with_no_budget_may_lose_all_its_pods_in_one_drain(check):
+    def verdict(*more):
+        return check(web({}, kind="StatefulSet"), *more)["forecast"]["drain"]["steadypod"]["verdict"]
+
+    assert (verdict(), verdict(manifests.budget("web", maxUnavailable=1))) == ("unknown", "safe")

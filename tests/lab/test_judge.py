@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from lab.twins.judge import faults
+from lab.twins.judge import Slower, faults
 from lab.twins.observer import Measured
 from lab.twins.shapes import Shape
 
@@ -13,7 +13,8 @@ STOCK = Measured(failing=10, doubled=1, took=3, pods=1, ready=1, kept=1)
 
 def judged(shape=Shape("lone", singleton=True), *, forecast_safe=False, **ours):  # noqa: B008
     ours = replace(STOCK, **ours)
-    return list(faults(shape, STOCK, ours, rounds=1, must_keep_pods=True, forecast_safe=forecast_safe))
+    terms = {"rounds": 1, "hopeful": False, "luck": 0, "must_keep_pods": True, "forecast_safe": forecast_safe}
+    return list(faults(shape, STOCK, ours, **terms))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,8 @@ def judged(shape=Shape("lone", singleton=True), *, forecast_safe=False, **ours):
     ids=str,
 )
 def test_each_harm_is_one_fault(harm):
-    assert len(judged(**harm)) == 1
+    (fault,) = judged(**harm)
+    assert isinstance(fault, Slower) is (harm.keys() < {"failing", "doubled", "took"})
 
 
 def test_noise_and_the_stated_costs_are_none():

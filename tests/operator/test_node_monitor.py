@@ -14,7 +14,7 @@ from steadypod.kube.objects import format_time
 from steadypod.rules.failover.verdict import NodeState
 from steadypod_operator.failover import node_monitor
 from steadypod_operator.failover.node_monitor import NodeMonitor
-from steadypod_operator.failover.probe import Answer, Line
+from steadypod_operator.failover.probe import Answer, KubeletLine
 from steadypod_operator.failover.witnesses import Replica, Witnesses
 
 CUT = 25
@@ -39,7 +39,7 @@ def now():
     return asyncio.get_running_loop().time()
 
 
-class ScriptedLine(Line):
+class ScriptedLine(KubeletLine):
     def __init__(self, start, chance):
         self.last_ack = start - chance.random() if start > now() else math.inf
 

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from steadypod_operator.failover.probe import Answer, Line, Prober
+from steadypod_operator.failover.probe import Answer, KubeletLine, Prober
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def prober():
 async def test_a_line_is_held_until_the_other_end_closes_it(prober):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         line = await prober.knock(listener.getsockname(), urgent=True)
-        assert isinstance(line, Line)
+        assert isinstance(line, KubeletLine)
         held = asyncio.create_task(line.hold())
         with listener.accept()[0]:
             await asyncio.sleep(2.5)

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from steadypod.kube.objects import dig
-from steadypod.kube.placement import is_confined
+from steadypod.kube.placement import is_confined, repelled_within
 from steadypod.model.reasons import Reason
 from steadypod.rules.admission.unready import seconds_to_unready
 from steadypod_cli.analysis.profile import PodProfile, carries_requests
@@ -72,6 +72,10 @@ def drain(profile: PodProfile) -> Outlook:
             return Outlook(Verdict.UNKNOWN, "needs quota for a second pod")
         if is_confined(profile.pod):
             return Outlook(Verdict.UNKNOWN, "needs another node that it fits")
+    # A StatefulSet replaces a pod only once it has gone, and nothing else keeps all from going at once.
+    is_paced = profile.source.near("PodDisruptionBudget") or repelled_within(profile.pod, profile.pod)
+    if profile.kind == "StatefulSet" and profile.serves and outlook.verdict is Verdict.SAFE and not is_paced:
+        return Outlook(Verdict.UNKNOWN, "down if its pods share the node")
     return outlook
 
 

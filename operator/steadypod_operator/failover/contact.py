@@ -10,7 +10,7 @@ from collections.abc import Callable
 from steadypod.kube.objects import Json, dig
 from steadypod.model.nodes import Node
 from steadypod.rules.failover.verdict import Loss, NodeState, allowed_gap
-from steadypod_operator.failover.probe import Address, Answer, Line, Prober
+from steadypod_operator.failover.probe import Address, Answer, KubeletLine, Prober
 
 Clock = Callable[[], float]
 
@@ -30,7 +30,7 @@ class Contact:
         self.unanswered_since: float | None = None
         self._prober = prober
         self._clock = clock
-        self._line: Line | None = None
+        self._line: KubeletLine | None = None
         self._in_doubt = False
         self._loss: Loss | None = None
         self._lost_at = -math.inf
@@ -94,7 +94,7 @@ class Contact:
             else:
                 self.has_answered, self.is_out_of_reach = True, False
                 self._loss = self.unanswered_since = None
-            if isinstance(answer, Line):
+            if isinstance(answer, KubeletLine):
                 self._line = answer
                 await answer.hold()
                 self._line = None
@@ -105,7 +105,7 @@ class Contact:
                 pause = (self._clock() - unsteady_since) / 4
                 await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS))
 
-    async def _ask(self, address: Address, *, urgent: bool) -> tuple[Line | Answer, bool]:
+    async def _ask(self, address: Address, *, urgent: bool) -> tuple[KubeletLine | Answer, bool]:
         """The kubelet's answer and, if it gives none, whether one of the node's pods does."""
         if not urgent or self._loss:
             return await self._prober.knock(address, urgent=urgent), False

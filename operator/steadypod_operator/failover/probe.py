@@ -41,7 +41,7 @@ class Answer(Enum):
     """The trouble is on our side."""
 
 
-class Line:
+class KubeletLine:
     """An idle connection, which the kernel probes every second and breaks when one probe goes unanswered."""
 
     __slots__ = ("_socket",)
@@ -73,7 +73,7 @@ class Prober:
         self._highest_line = open_files // 2
         """The rest is kept for attempts, and for the API server."""
 
-    async def knock(self, address: Address, *, urgent: bool) -> Line | Answer:
+    async def knock(self, address: Address, *, urgent: bool) -> KubeletLine | Answer:
         """The port's answer within half a second. Each of many nodes in doubt gets fewer attempts."""
         async with self._turns:
             self._knocking += 1
@@ -86,7 +86,7 @@ class Prober:
             return answer
         # Descriptors are handed out from the lowest, so a high one means that few are left.
         if answer.fileno() < self._highest_line:
-            return Line(answer)
+            return KubeletLine(answer)
         answer.close()
         return Answer.THERE
 

@@ -26,7 +26,7 @@ FRONT = {"tier": "front"}
 
 
 def service(**labels):
-    return b.thing("Service", "s", selector={"app": "web"} | labels)
+    return b.thing("Service", "-".join(["s", *labels]), selector={"app": "web"} | labels)
 
 
 CASES = {

@@ -126,7 +126,10 @@ FINISH = {
     "replacement is terminating": (draining(released(), b.terminating(NEW)), []),
     "replacement is being evicted": (draining(released(), marked(NEW, "stamped")), []),
     "replacement's node is not Ready": (draining(released(), NEW, n2=b.NOT_READY), []),
-    "replacement's node is silent": (draining(released(), NEW, n2={"silent": True}), []),
+    "replacement's node is silent": (
+        draining(released(), NEW, of=workload(fast_failover=False), n2={"silent": True}),
+        [],
+    ),
     "replacement's node is tainted": (draining(released(), NEW, n2={"replace_from": 0}), []),
     "a stranger has the same labels": (draining(released(), b.owned_by(NEW, "Job", "batch")), []),
     "within minReadySeconds": (draining(released(), NEW, of=workload(spec={"minReadySeconds": 2})), []),
@@ -218,7 +221,9 @@ NO_UNDO = {
     "evictor without a cordon may yet retry": world(released(draining=False, age=119)),
     "node is not Ready": world(released(), n1=b.NOT_READY),
     "node is still tainted": world(released(cause="silent-node"), n1={"replace_from": 0}),
-    "ReplicaSet might keep a pod on a silent node instead": world(released(), NEW, n2={"silent": True}),
+    "ReplicaSet might keep a pod on a silent node instead": world(
+        released(), NEW, of=workload(fast_failover=False), n2={"silent": True}
+    ),
     "between two crashes": world(released(pod(since=59), cause="crash-loop")),
 }
 
