@@ -29,6 +29,8 @@ def container(name: str = "app", *args: str, image: str = images.APP, port: int 
         "imagePullPolicy": "Never",
         "args": [*args] if port == PORT else [*args, f"--port={port}"],
         "ports": [{"containerPort": port}],
+        # With no share of the CPU, a pod times out whenever others are starting beside it.
+        "resources": {"requests": {"cpu": "10m"}},
         "readinessProbe": {
             "httpGet": {"path": "/readyz", "port": port, "scheme": "HTTPS" if "--tls" in args else "HTTP"},
             "periodSeconds": 1,

@@ -311,11 +311,11 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations:
+        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
         # Only the operator lifts this taint, so it must never keep the operator out.
         - {key: status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent, operator: Exists, effect: NoSchedule}
         - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
-        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
-        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
       # The replicas must not share a node, as losing it is what they are there for.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -407,11 +407,11 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations:
+        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
         # Only the operator lifts this taint, so it must never keep the operator out.
         - {key: status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent, operator: Exists, effect: NoSchedule}
         - {key: steadypod.dev/silent, operator: Exists, effect: NoSchedule}
-        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
-        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
       # The replicas must not share a node, as losing it is what they are there for.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname

@@ -150,8 +150,7 @@ def template(shape: Shape, namespace: str, host_port: int, revision: str, *, bro
         app |= {"ports": None, "readinessProbe": None}
     if shape.host_port:
         app["ports"][0]["hostPort"] = host_port
-    # A share of the CPU, so that a crowd of starting pods does not show up as timeouts.
-    app |= {"resources": {"requests": {"cpu": "10m"}}} | shape.app
+    app |= shape.app
     if app["readinessProbe"]:
         app = manifests.seldom_probed(app)
     spec: Object = {"containers": [*shape.before_app, app], "automountServiceAccountToken": False}

@@ -72,6 +72,7 @@ def test_draining_both_nodes_of_a_pair_at_once_loses_no_request(api):
     installed.wait_until_on_guard(api)  # Which takes each part's replicas to be on two nodes again.
 
 
+@pytest.mark.slow
 def test_draining_every_node_in_turn_loses_no_request(api):
     api.apply(manifests.budget("budgeted", minAvailable=1))
     names = {"single": 1, "budgeted": 1, "pair": 2}

@@ -33,6 +33,7 @@ def messages(api, reason):
     return [event["message"] for event in api.list("Event", fields=f"reason={reason}")]
 
 
+@pytest.mark.slow
 def test_a_spot_node_of_each_provider_is_drained_without_loss(api):
     labels = [
         {"eks.amazonaws.com/capacityType": "SPOT"},
@@ -61,7 +62,9 @@ def test_a_spot_node_of_each_provider_is_drained_without_loss(api):
     assert "needs all of the provider's notice" in why
 
 
-@pytest.mark.parametrize("evictor", [evictors.karpenter, evictors.cluster_autoscaler])
+@pytest.mark.parametrize(
+    "evictor", [evictors.karpenter, pytest.param(evictors.cluster_autoscaler, marks=pytest.mark.slow)]
+)
 def test_an_autoscaler_empties_a_node_without_loss(api, evictor):
     api.apply(manifests.budget("budgeted", minAvailable=1))
     deploy_on(api, ["n2"], lone("web"), lone("budgeted"), lone("stock", {}))
@@ -73,6 +76,7 @@ def test_an_autoscaler_empties_a_node_without_loss(api, evictor):
     assert set(survey.lost) == {"stock"}, str(survey)
 
 
+@pytest.mark.slow
 def test_a_descheduler_with_a_limit_of_one_pod_a_node_moves_one_in_each_pass(api):
     names = ["a", "b", "c"]
     deploy_on(api, ["n2"], *(lone(name, prefer="n3") for name in names))
@@ -96,6 +100,7 @@ BUDGETS = {
 }
 
 
+@pytest.mark.slow
 def test_pods_of_rollouts_and_deployment_configs_are_handed_over_under_each_budget(cluster, api):
     workloads.define_custom_kinds(api)
     node = node_loss.node_without_leader(api)
@@ -126,6 +131,7 @@ def test_pods_of_rollouts_and_deployment_configs_are_handed_over_under_each_budg
     assert messages(api, "EvictionLetGo") == []
 
 
+@pytest.mark.slow
 def test_status_says_how_to_even_a_spread_that_a_handover_left_uneven(api):
     web = lone("web", replicas=3, spread=True, args=[])
     web["spec"]["template"]["spec"]["topologySpreadConstraints"][0]["whenUnsatisfiable"] = "DoNotSchedule"

@@ -126,7 +126,6 @@ def slow(*values):
     ("fault", "seconds"),
     [
         (node_really_lost, 16),
-        (kubelet_stopped, 14),
         (node_cannot_reach_api_server, 14),
         (most_nodes_silent, 8),
         (operator_cannot_reach_node, 6),

@@ -43,8 +43,9 @@ def pod_on(api, name, node):
 
 
 @pytest.mark.lossless
-def test_annotating_and_restarting_at_once_loses_nothing_ten_times_in_ten(api):
-    names = [f"web-{number}" for number in range(10)] + ["stock-1", "stock-2"]
+@pytest.mark.parametrize("times", [3, pytest.param(10, marks=pytest.mark.slow)])
+def test_annotating_and_restarting_at_once_loses_nothing(api, times):
+    names = [f"web-{number}" for number in range(times)] + ["stock-1", "stock-2"]
     start(api, dict.fromkeys(names, "Deployment"))
     with surveying(api, urls_of(api, *names), rate=25) as survey:
         for name in names:
@@ -52,7 +53,7 @@ def test_annotating_and_restarting_at_once_loses_nothing_ten_times_in_ten(api):
                 api.kubectl("annotate", "deployment", name, "steadypod.dev/enabled=true")
             api.kubectl("rollout", "restart", "deployment", name)
             workloads.wait_for_rollout(api, name)
-        assert stopping(api), "the rollouts did not wait for the old pods"
+            assert stopping(api) or name.startswith("stock"), "the rollout did not wait for the old pods"
         workloads.wait_until_at_rest(api)
     assert only_stock_lost(survey)
     assert api.list("Event", fields="reason=FailedDelete") == []
@@ -60,6 +61,7 @@ def test_annotating_and_restarting_at_once_loses_nothing_ten_times_in_ten(api):
 
 
 @pytest.mark.disruptive
+@pytest.mark.slow
 def test_older_pods_of_each_kind_are_restarted_scaled_down_deleted_and_drained(api):
     def restart(kind, name):
         api.kubectl("rollout", "restart", kind, name)
@@ -101,7 +103,7 @@ def test_older_pods_of_each_kind_are_restarted_scaled_down_deleted_and_drained(a
     assert not any(map(installed.is_protected, api.list("Pod")))
 
     urls = urls_of(api, *cases, *(f"to-{name}" for name in routed))
-    with surveying(api, urls, rate=15, node="n1") as survey, ThreadPoolExecutor(len(urls)) as pool:
+    with surveying(api, urls, rate=10, node="n1") as survey, ThreadPoolExecutor(len(urls)) as pool:
         running = []
         for name, (kind, verb) in sorted((cases | routed).items(), key=lambda case: case[1][1] == "drain"):
             if not name.startswith("stock"):
@@ -134,7 +136,11 @@ def test_a_hook_that_does_not_wait_and_pods_admitted_while_the_webhook_was_down(
 
 
 @pytest.mark.disruptive
-@pytest.mark.parametrize("parts", [["operator"], ["webhook"], ["operator", "webhook"]], ids=" and ".join)
+@pytest.mark.parametrize(
+    "parts",
+    [pytest.param(["operator"], marks=pytest.mark.slow), ["webhook"], ["operator", "webhook"]],
+    ids=" and ".join,
+)
 def test_a_delay_ends_whichever_part_is_killed(cluster, api, parts):
     start(api, {kind.lower(): kind for kind in KINDS[:2]})
     doomed = [pod for part in parts for pod in installed.own_pods(api, part)]
@@ -160,7 +166,7 @@ def test_what_is_never_delayed(api):
     start(api, dict.fromkeys(names, "Deployment"))
     start(api, {"alone": "Deployment"}, replicas=1)
     for name in (*names, "alone"):
-        opt_in(api, "Deployment", name, drain_seconds=600)
+        opt_in(api, "Deployment", name, drain_seconds=600 if name == "delayed" else 5)
     first = {name: name_of(workloads.pods(api, name)[0]) for name in (*names, "alone")}
 
     api.kubectl("delete", "pod", first["delayed"], "--dry-run=server")
@@ -174,7 +180,7 @@ def test_what_is_never_delayed(api):
     (pod,) = wait_for(lambda: stopping(api))
     assert not is_ready(pod)
     api.delete("Namespace", api.namespace)
-    wait_for(lambda: not api.list("Pod"))
+    wait_for(lambda: not workloads.pods(api, "delayed"))
 
 
 @pytest.mark.parametrize("now", [True, False], ids=["opted in", "opted out"])

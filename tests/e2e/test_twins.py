@@ -16,7 +16,7 @@ QUICK = {
     "never-ready-quota",
     "do-not-disrupt",
 }
-QUICK |= {"cut-15s", "pod-deletion", "drain-all"}
+QUICK |= {"cut-15s", "pod-deletion"}
 
 
 def test_no_cell_is_worse_than_stock(cluster):

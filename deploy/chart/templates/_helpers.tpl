@@ -26,7 +26,7 @@ system:serviceaccount:{{ (index . 0).Release.Namespace }}:steadypod-{{ index . 1
 ["status-taint.cluster-autoscaler.kubernetes.io/steadypod-silent", "steadypod.dev/silent"]
 {{- end }}
 
-{{/* What the operator's and the webhook's pods share. No user id is set, so that OpenShift can choose one. */}}
+{{/* What all pods but the agent's share. No user id is set, so that OpenShift can choose one. */}}
 {{- define "steadypod.pod" -}}
 priorityClassName: {{ .Values.priorityClassName | default "steadypod" | quote }}
 enableServiceLinks: false
@@ -42,10 +42,6 @@ nodeSelector: {{ toJson . }}
 tolerations:
   {{- range .Values.tolerations }}
   - {{ toJson . }}
-  {{- end }}
-  # Only the operator lifts this taint, so it must never keep the operator out.
-  {{- range include "steadypod.taints" . | fromJsonArray }}
-  - {key: {{ . }}, operator: Exists, effect: NoSchedule}
   {{- end }}
   {{- range list "not-ready" "unreachable" }}
   - {key: node.kubernetes.io/{{ . }}, operator: Exists, effect: NoExecute, tolerationSeconds: 30}

@@ -30,6 +30,10 @@ spec:
     spec:
       serviceAccountName: steadypod-{{ $part }}
       {{- include "steadypod.pod" $ | nindent 6 }}
+        # Only the operator lifts this taint, so it must never keep the operator out.
+        {{- range include "steadypod.taints" $ | fromJsonArray }}
+        - {key: {{ . }}, operator: Exists, effect: NoSchedule}
+        {{- end }}
       # The replicas must not share a node, as losing it is what they are there for.
       topologySpreadConstraints:
         {{- range $key, $otherwise := dict "kubernetes.io/hostname" "DoNotSchedule" "topology.kubernetes.io/zone" "ScheduleAnyway" }}
