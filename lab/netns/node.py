@@ -46,7 +46,8 @@ def configure(node: Machine, plane: ControlPlane) -> None:
 
 
 def kube_proxy(plane: ControlPlane, node: str) -> list[str]:
-    return daemon(
+    """It goes before the runtime, or a crowd of starting pods would delay every change of endpoints."""
+    return ["nice", "--adjustment=-15"] + daemon(
         "kube-proxy",
         {
             "kubeconfig": plane.kubeconfig,

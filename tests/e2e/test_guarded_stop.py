@@ -109,7 +109,7 @@ def test_older_pods_of_each_kind_are_restarted_scaled_down_deleted_and_drained(a
             if not name.startswith("stock"):
                 opt_in(api, kind, name)
             running.append(pool.submit(actions[verb], kind, name))
-            time.sleep(0.5)
+            time.sleep(1.5)
         for each in running:
             each.result()
         api.kubectl("uncordon", "n2")

@@ -27,7 +27,11 @@ def test_a_recreate_rollout_goes_past_a_pod_that_the_kubelet_evicted(api):
         recreate.seconds_to_new_pod(api, "stock", timeout=5)
 
 
-@pytest.mark.parametrize("behind_router", [False, True], ids=["app with no shell", "nginx behind HAProxy"])
+@pytest.mark.parametrize(
+    "behind_router",
+    [False, pytest.param(True, marks=pytest.mark.slow)],
+    ids=["app with no shell", "nginx behind HAProxy"],
+)
 @pytest.mark.lossless
 def test_ten_rollouts_and_scale_downs_lose_no_request(api, behind_router):
     reports = churn(api, 10, behind_router=behind_router)
