@@ -197,6 +197,7 @@ def router(name: str, backend: str, nodes: Sequence[str] = ()) -> list[Object]:
         "image": images.ROUTER,
         "imagePullPolicy": "Never",
         "args": [backend],
+        "resources": {"requests": {"cpu": "30m"}},
         # Not a readiness probe: a router stays in service even when it has run out of backends.
         "startupProbe": {
             "httpGet": {"path": "/router-ready", "port": PORT},

@@ -47,16 +47,14 @@ def configure(node: Machine, plane: ControlPlane) -> None:
 
 def kube_proxy(plane: ControlPlane, node: str) -> list[str]:
     """It goes before the runtime, or a crowd of starting pods would delay every change of endpoints."""
-    return ["nice", "--adjustment=-15"] + daemon(
-        "kube-proxy",
-        {
-            "kubeconfig": plane.kubeconfig,
-            "hostname-override": node,
-            "cluster-cidr": network.POD_NETWORK,
-            "conntrack-max-per-core": 0,  # The table's size is a machine-wide setting.
-            "oom-score-adj": 0,
-        },
-    )
+    options = {
+        "kubeconfig": plane.kubeconfig,
+        "hostname-override": node,
+        "cluster-cidr": network.POD_NETWORK,
+        "conntrack-max-per-core": 0,  # The table's size is a machine-wide setting.
+        "oom-score-adj": 0,
+    }
+    return ["nice", "--adjustment=-15", *daemon("kube-proxy", options)]
 
 
 def content_store(node: Machine) -> Path:
