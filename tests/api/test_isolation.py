@@ -65,6 +65,7 @@ async def test_a_namespace_over_its_rate_is_put_off_and_others_are_not(api, clie
 
 
 async def test_an_owner_that_cannot_be_read_does_not_stop_a_failover(api, home, client, node):
+    api.patch("Node", name_of(node), {"spec": {"taints": None}})  # A new node is tainted as not ready.
     unreadable = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": "a%b", "uid": "1"}}
     api.create(manifests.pod(annotations=manifests.OPT_IN, nodeName=name_of(node)))
     orphan = manifests.pod(owner=unreadable, nodeName=name_of(node))
