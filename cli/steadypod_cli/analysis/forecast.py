@@ -13,10 +13,10 @@ from steadypod_cli.terminal import duration
 # From `make bench ARGS=failover`, in seconds after a node dies half way between two renewals of its lease.
 MARKED_NOT_READY = 50
 FOUND_LOST = 3
-_LEASE_OVERDUE = 6
+_FOUND_SILENT = 7
 _POD_START = 2
 REPLACED_AFTER_TOLERATION = MARKED_NOT_READY + _POD_START
-HANDED_OVER = _LEASE_OVERDUE + _POD_START
+HANDED_OVER = _FOUND_SILENT + _POD_START
 
 HANGING_CONNECTIONS = (
     "in a node loss, connections that are open to the lost pod hang for minutes; the chart value "
