@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from ipaddress import ip_address
 
 import aiohttp
@@ -19,6 +18,7 @@ from lab.api_server import free_ports
 from lab.bench import bulk
 from lab.shell import run
 from lab.wait import wait_for
+from steadypod.kube.objects import format_micro_time
 from steadypod_operator.failover.probe import raise_open_files
 
 _FIRST_ADDRESS = ip_address("127.1.0.1")
@@ -119,4 +119,4 @@ def _conditions() -> list[Object]:
 
 
 def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return format_micro_time(time.time())

@@ -36,7 +36,13 @@ def watched_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     """One that breaks within seconds of an API server's loss, where a watch would wait out its timeout."""
     connection = socket.socket(*address[:3])
     if sys.platform == "linux":
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for option, value in ((socket.TCP_KEEPIDLE, 2), (socket.TCP_KEEPINTVL, 1), (socket.TCP_KEEPCNT, 4)):
-            connection.setsockopt(socket.IPPROTO_TCP, option, value)
+        keep_alive(connection, idle_seconds=2, probes=4)
     return connection
+
+
+def keep_alive(connection: socket.socket, *, idle_seconds: int, probes: int) -> None:
+    """Have the kernel probe it every second once it is idle, and break it when that many go unanswered."""
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, idle_seconds)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 1)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPCNT, probes)

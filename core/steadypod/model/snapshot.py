@@ -67,12 +67,8 @@ class Snapshot:
         return [pod for pod in self.our_pods if is_live(pod)]
 
     @cached_property
-    def serving_pods(self) -> list[Json]:
-        return [pod for pod in self.pods if is_serving(pod)]
-
-    @cached_property
     def serving_on_unhealthy_nodes(self) -> list[Json]:
-        return [pod for pod in self.serving_pods if not self.node_of(pod).healthy]
+        return [pod for pod in self.pods if is_serving(pod) and not self.node_of(pod).healthy]
 
     @cached_property
     def recreate_is_waiting(self) -> bool:

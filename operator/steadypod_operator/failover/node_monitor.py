@@ -1,6 +1,6 @@
 """Gathers the evidence on which nodes are judged, and sends for a pass over each whose state changes.
 
-It keeps a `Contact` with every node. While all is well no Python runs but for lease renewals: the kernel
+It keeps a `Contact` with every node. While all is well a node costs only its lease renewals: the kernel
 probes each contact's line. When a line breaks and fresh attempts go unanswered, the monitor puts the facts of
 the whole cluster to `rules.failover.verdict` many times a second, and gives its testimony to the other
 replicas, until no Ready node is lost. Every replica does all of this, whether or not it leads.

@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.loader import Loader
+from steadypod.cluster.transport import keep_alive
 from steadypod.kube.objects import Json, Key, dig
 from steadypod.kube.pods import is_live
 from steadypod.model.nodes import KUBELET_PORT
@@ -48,9 +49,7 @@ class KubeletLine:
 
     def __init__(self, connection: socket.socket) -> None:
         self._socket = connection
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT):
-            connection.setsockopt(socket.IPPROTO_TCP, option, 1)
+        keep_alive(connection, idle_seconds=1, probes=1)
 
     async def hold(self) -> None:
         """Until it breaks, or the other end closes it."""
