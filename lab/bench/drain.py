@@ -51,9 +51,10 @@ def _one_each(cluster: Cluster) -> list[list[str]]:
 
 def _many(cluster: Cluster, *, opted_in: bool) -> list[str]:
     names = [f"web-{number}" for number in range(_MANY)]
+    annotations, app = OPT_IN if opted_in else {}, manifests.seldom_probed(manifests.container())
     with workloads.fresh_namespace(cluster.api) as api, ThreadPoolExecutor(1) as pool:
         try:
-            deploy_on(api, [_NODE], *(_lone(name, OPT_IN if opted_in else {}) for name in names))
+            deploy_on(api, [_NODE], *(_lone(name, annotations, containers=[app]) for name in names))
             with surveying(api, urls_of(api, *names), rate=4) as survey:
                 began, draining = time.monotonic(), pool.submit(_timed_drain, api, "app")
                 wait_for(lambda: _ready_elsewhere(api) == _MANY, 300, interval=0.5)

@@ -79,6 +79,7 @@ class App:
         self.options = options
         self.ready = True
         self.hung = False
+        self.spare_threads = threading.Semaphore(0)
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, self.terminate)
@@ -93,10 +94,18 @@ class App:
             tls.load_cert_chain("/certificate.pem", "/key.pem")
             listener = tls.wrap_socket(listener, server_side=True, do_handshake_on_connect=False)
         log("listening")
+        self.accept(listener)
+
+    def accept(self, listener: socket.socket) -> None:
+        """One thread always waits for the next client. Starting a thread costs more than a request does."""
         serve = self.forward if self.options.proxy else self.serve
         while True:
             with suppress(ConnectionError):
-                threading.Thread(target=serve, args=(listener.accept()[0],), daemon=True).start()
+                client, _ = listener.accept()
+                if not self.spare_threads.acquire(blocking=False):
+                    threading.Thread(target=self.accept, args=(listener,), daemon=True).start()
+                serve(client)
+                self.spare_threads.release()
 
     def terminate(self, *_: object) -> None:
         log("got SIGTERM")

@@ -17,6 +17,7 @@ def churn(
     *,
     behind_router: bool = False,
     pod_spec: Object | None = None,
+    rate: int = 50,
     on_round: Callable[[], object] = lambda: None,
 ) -> dict[str, Report]:
     """Each round scales up, rolls out and scales down. `behind_router` means nginx behind HAProxy."""
@@ -41,7 +42,7 @@ def churn(
         for name in {*TWINS, *fronts.values()}:
             workloads.wait_for_rollout(api, name)
         loads = {
-            name: stack.enter_context(Load(api, workloads.service_url(api, front), timeout=5))
+            name: stack.enter_context(Load(api, workloads.service_url(api, front), rate=rate, timeout=5))
             for name, front in fronts.items()
         }
         for _ in range(rounds):

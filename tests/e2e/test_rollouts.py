@@ -50,7 +50,8 @@ def test_a_portless_proxy_outlives_the_app_that_needs_it(api):
     app["readinessProbe"]["httpGet"]["path"] = "/"  # Ready only once the proxy is.
     # With a sleep on the app alone, as people write it, the stock twin serves on without its proxy.
     app["lifecycle"] = {"preStop": {"sleep": {"seconds": 10}}}
-    reports = churn(api, 1, pod_spec={"containers": [proxy, app]})
+    # Each request passes through three servers, and the default rate would take both of the lab's cores.
+    reports = churn(api, 1, pod_spec={"containers": [proxy, app]}, rate=10)
     assert lost_on_new_connections(reports["steadypod"]) == []
     assert "HTTP 502" in {failure.cause for failure in lost_on_new_connections(reports["stock"])}
 
