@@ -1,4 +1,4 @@
-"""A bounded read-through cache, for look-ups that stand in the way of a pod's creation."""
+"""Two ways to ask the API server less often: keep an answer for a while, or share one among many callers."""
 
 import asyncio
 import time
@@ -13,10 +13,11 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 _MOST_IN_FLIGHT = 256
+_PATIENCE_SECONDS = 0.25
 
 
 class ReadThrough(Generic[K, V]):
-    """Keeps one request in flight for each key, and falls back on the last known value."""
+    """A bounded cache. It keeps one request in flight for each key, and falls back on the last value."""
 
     def __init__(
         self, read: Callable[[K], Coroutine[None, None, V]], size: int, fresh_seconds: float
@@ -54,3 +55,29 @@ class ReadThrough(Generic[K, V]):
         task = self._in_flight[key] = asyncio.create_task(self._read(key))
         task.add_done_callback(store)
         return task
+
+
+class SharedReads(Generic[K, V]):
+    """Those who ask while a read is under way share the next one, so no answer is older than its question."""
+
+    def __init__(self, read: Callable[[K], Coroutine[None, None, V]]) -> None:
+        self._read = read
+        self._under_way: dict[K, asyncio.Task[V]] = {}
+        self._next: dict[K, asyncio.Task[V]] = {}
+
+    async def get(self, key: K) -> V:
+        if key not in self._next:
+            self._next[key] = asyncio.create_task(self._read_in_turn(key))
+            # Those who asked may all have given up before it fails.
+            self._next[key].add_done_callback(lambda read: read.cancelled() or read.exception())
+        return await asyncio.shield(self._next[key])
+
+    async def _read_in_turn(self, key: K) -> V:
+        if key in self._under_way:
+            await asyncio.wait([self._under_way[key]], timeout=_PATIENCE_SECONDS)  # It may hang.
+        this = self._under_way[key] = self._next.pop(key)
+        try:
+            return await self._read(key)
+        finally:
+            if self._under_way.get(key) is this:
+                del self._under_way[key]

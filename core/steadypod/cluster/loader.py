@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
+from types import MappingProxyType
 
 from steadypod.cluster.api import Api
+from steadypod.cluster.cache import SharedReads
 from steadypod.kube.objects import Json, Key, is_terminating, name_of, uid_of
 from steadypod.kube.pods import claim_names, is_ready, node_name
 from steadypod.kube.selectors import as_query, requirements_of
@@ -28,17 +30,25 @@ _NOT_DEAD = "status.phase!=Failed,status.phase!=Succeeded"
 _DEAD = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"
 
 
-@dataclass(frozen=True)
 class Loader:
-    api: Api
-    watched_nodes: Mapping[str, Node] = field(default_factory=dict)
-    """Trusted only where they say that nothing is wrong."""
-    state_of: Callable[[str], NodeState] = lambda _: NodeState.UNSURE
+    def __init__(
+        self,
+        api: Api,
+        watched_nodes: Mapping[str, Node] = MappingProxyType({}),
+        state_of: Callable[[str], NodeState] = lambda _: NodeState.UNSURE,
+    ) -> None:
+        """`watched_nodes` are trusted only where they say that nothing is wrong."""
+        self._api = api
+        self._watched_nodes = watched_nodes
+        self._state_of = state_of
+        # In a drain or a node's loss, dozens of workloads need the same nodes, namespace and neighbours.
+        self._objects = SharedReads(api.get)
+        self._neighbours = SharedReads(self._read_neighbours)
 
     async def load(self, key: Key, config: Config, removing: Json | None = None) -> Snapshot | None:
         """None if the workload is gone. Given a pod under review, only some of its siblings are read."""
         obj, namespace = await asyncio.gather(
-            self.api.get(key), self.api.get(Key("Namespace", "", key.namespace))
+            self._api.get(key), self._objects.get(Key("Namespace", "", key.namespace))
         )
         if obj is None or (removing and namespace and is_terminating(namespace)):
             return None
@@ -46,9 +56,13 @@ class Loader:
         context = Context.of(config, workload, config.namespace_level(namespace))
         revisions, pods = await asyncio.gather(self._revisions(obj, key), self._pods(obj, key, removing))
         snapshot = Snapshot(obj, workload, context, revisions, pods, paused=config.paused)
-        nodes, shared_claims = await asyncio.gather(self._nodes(snapshot.pods), self._shared_claims(snapshot))
-        in_question = removing is not None or self._needs_neighbours(snapshot, nodes)
-        neighbours = await self._neighbours(key) if in_question else None
+        nodes, shared_claims, neighbours = await asyncio.gather(
+            self._nodes(snapshot.pods),
+            self._shared_claims(snapshot),
+            self._neighbours_if(removing is not None or _is_moving_pods(snapshot), key),
+        )
+        if neighbours is None:
+            neighbours = await self._neighbours_if(any(map(_is_in_trouble, nodes.values())), key)
         snapshot = replace(
             snapshot, context=context.sharing(shared_claims), nodes=nodes, loaded_neighbours=neighbours
         )
@@ -66,23 +80,23 @@ class Loader:
         selectors = (selector_of(each) for pod in leaving for each in snapshot.services_of(pod))
         wider = {as_query(each) for each in selectors if not all(r in requirements_of(each) for r in own)}
         limit = _SIBLINGS if removing else None
-        read = partial(self.api.list, "Pod", snapshot.workload.key.namespace, fields=_NOT_DEAD, limit=limit)
+        read = partial(self._api.list, "Pod", snapshot.workload.key.namespace, fields=_NOT_DEAD, limit=limit)
         lists = await asyncio.gather(*(read(labels=each) for each in wider))
         known = set(map(uid_of, snapshot.candidate_pods))
         return list({uid_of(pod): pod for pods in lists for pod in pods if uid_of(pod) not in known}.values())
 
     async def pods_on(self, node: str, labels: str = "") -> list[Json]:
         """Only to learn whom a node hosts. A fresh read can make etcd scan every pod of the cluster."""
-        return await self.api.list("Pod", labels=labels, fields=f"spec.nodeName={node}", cached=True)
+        return await self._api.list("Pod", labels=labels, fields=f"spec.nodeName={node}", cached=True)
 
     async def _revisions(self, obj: Json, key: Key) -> list[Json]:
         kind = REVISION_KINDS.get(key.kind)
         # A DeploymentConfig's selector says nothing of its ReplicationControllers' labels.
         labels = as_query(selector_of(obj)) if kind == "ReplicaSet" else ""
-        return await self.api.list(kind, key.namespace, labels=labels) if kind else []
+        return await self._api.list(kind, key.namespace, labels=labels) if kind else []
 
     async def _pods(self, obj: Json, key: Key, removing: Json | None) -> list[Json]:
-        read = partial(self.api.list, "Pod", key.namespace, labels=as_query(selector_of(obj)))
+        read = partial(self._api.list, "Pod", key.namespace, labels=as_query(selector_of(obj)))
         if removing:
             some = await read(fields=_NOT_DEAD, limit=_SIBLINGS)
             return [removing, *(pod for pod in some if uid_of(pod) != uid_of(removing))]
@@ -99,12 +113,12 @@ class Loader:
         nodes = {
             name: node
             for name in names - doubtful
-            if (node := self.watched_nodes.get(name)) and node.healthy and not self.state_of(name).is_gone
+            if (node := self._watched_nodes.get(name)) and node.healthy and not self._state_of(name).is_gone
         }
         fresh = await self._get_all(Key("Node", "", name) for name in names - nodes.keys())
         nodes |= {name_of(obj): Node.of(obj) for obj in fresh}
         return {
-            name: replace(node, silent=self.state_of(name).is_gone, answers=self.state_of(name).is_back)
+            name: replace(node, silent=self._state_of(name).is_gone, answers=self._state_of(name).is_back)
             for name, node in nodes.items()
         }
 
@@ -116,14 +130,20 @@ class Loader:
         claims = await self._get_all(Key("PersistentVolumeClaim", namespace, name) for name in names)
         return frozenset(name_of(claim) for claim in claims if is_shared(claim))
 
-    @staticmethod
-    def _needs_neighbours(snapshot: Snapshot, nodes: Mapping[str, Node]) -> bool:
-        in_trouble = any(node.silent or node.failed_at is not None for node in nodes.values())
-        return in_trouble or any(is_marked(pod) or is_crash_looping(pod) for pod in snapshot.pods)
+    async def _neighbours_if(self, needed: bool, key: Key) -> list[Json] | None:
+        return await self._neighbours.get(key.namespace) if needed else None
 
-    async def _neighbours(self, key: Key) -> list[Json]:
-        lists = await asyncio.gather(*(self.api.list(kind, key.namespace) for kind in NEIGHBOUR_KINDS))
+    async def _read_neighbours(self, namespace: str) -> list[Json]:
+        lists = await asyncio.gather(*(self._api.list(kind, namespace) for kind in NEIGHBOUR_KINDS))
         return [each for found in lists for each in found]
 
     async def _get_all(self, keys: Iterable[Key]) -> list[Json]:
-        return list(filter(None, await asyncio.gather(*map(self.api.get, keys))))
+        return list(filter(None, await asyncio.gather(*map(self._objects.get, keys))))
+
+
+def _is_moving_pods(snapshot: Snapshot) -> bool:
+    return any(is_marked(pod) or is_crash_looping(pod) for pod in snapshot.pods)
+
+
+def _is_in_trouble(node: Node) -> bool:
+    return node.silent or node.failed_at is not None
