@@ -3,7 +3,8 @@
 A key waits at most once, in the most urgent lane that it was added to; a copy left in a calmer lane is
 dropped when it comes up. A key that is added during its own pass waits until that pass and a short pause are
 over, so no change is missed and a burst of changes costs one more pass. A pass may ask to be repeated after
-some seconds, and one that fails is retried with a growing delay.
+some seconds, and one that fails is retried with a growing delay. The calm lanes' workers rest after each
+pass, and longer after a slow one, so that they leave a busy API server to the rollouts that need it.
 """
 
 import asyncio
@@ -29,12 +30,15 @@ class Lane(IntEnum):
     """Each lane has its own workers, so that nothing urgent waits behind routine work."""
 
     RESYNC = 0
-    CHANGE = 1
-    FAILOVER = 2
+    PROGRESS = 1
+    """A change of status alone, of which every rollout makes dozens."""
+    CHANGE = 2
+    FAILOVER = 3
 
 
-_WORKERS = {Lane.RESYNC: 1, Lane.CHANGE: 8, Lane.FAILOVER: 16}
-_RESYNC_PAUSE_SECONDS = 0.05
+_WORKERS = {Lane.RESYNC: 1, Lane.PROGRESS: 2, Lane.CHANGE: 8, Lane.FAILOVER: 16}
+_SHORTEST_REST_SECONDS = 0.05
+_LONGEST_REST_SECONDS = 2
 
 Handler = Callable[[Key], Awaitable[float | None]]
 """Returns the seconds after which it wants the key again."""
@@ -76,13 +80,15 @@ class WorkQueue:
                 continue
             del self._waiting[key]
             self._busy.add(key)
+            began = loop.time()
             if timer := self._timers.pop(key, None):
                 timer.cancel()
             if (again_in := await self._attempt(key, handler)) is not None:
                 self._timers[key] = loop.call_later(again_in, self.add, key, max(lane, Lane.CHANGE))
             loop.call_later(_PAUSE_SECONDS, self._release, key)
-            if lane is Lane.RESYNC:
-                await asyncio.sleep(_RESYNC_PAUSE_SECONDS)
+            if lane < Lane.CHANGE:
+                rest = 3 * (loop.time() - began)
+                await asyncio.sleep(min(max(rest, _SHORTEST_REST_SECONDS), _LONGEST_REST_SECONDS))
 
     async def _attempt(self, key: Key, handler: Handler) -> float | None:
         try:

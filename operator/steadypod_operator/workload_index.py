@@ -19,6 +19,7 @@ class _Gist(NamedTuple):
     template: Annotations
     workload: Annotations
     recreate: bool
+    generation: int | None
 
 
 class WorkloadIndex:
@@ -27,7 +28,8 @@ class WorkloadIndex:
         self._enqueue = enqueue
         self._namespaces: dict[str, Json] = {}
         self._workloads: dict[str, dict[Key, _Gist]] = defaultdict(dict)
-        self.marked_pods: set[Key] = set()
+        self.marked_pods: dict[Key, Key | None] = {}
+        """Each with its workload, if it is in a handover."""
         self._given: set[Key] = set()
         """Workloads that were seen opted in, and whose pods may have tolerations to give back."""
 
@@ -41,14 +43,17 @@ class WorkloadIndex:
             if event is None and marks.ENABLED in annotations_of(obj):
                 self._given.add(owner)
             if event or not self.deserves_pass(owner):
-                self._consider(owner, Lane.CHANGE if event else Lane.RESYNC)
+                self._consider(owner, self._lane_for_progress(owner) if event else Lane.RESYNC)
         elif event == "DELETED":
             self.forget(key)
         else:
             workload = Workload.of(obj)
-            entry = _Gist(workload.template_annotations, workload.annotations, workload.recreate)
-            self._workloads[key.namespace][key] = entry
-            self._consider(key, Lane.CHANGE if event else Lane.RESYNC)
+            generation = obj["metadata"].get("generation")
+            gist = _Gist(workload.template_annotations, workload.annotations, workload.recreate, generation)
+            is_same = gist == self._workloads[key.namespace].get(key)
+            self._workloads[key.namespace][key] = gist
+            lane = self._lane_for_progress(key) if is_same else Lane.CHANGE
+            self._consider(key, lane if event else Lane.RESYNC)
 
     def see_namespace(self, obj: Json, event: str | None) -> None:
         name = name_of(obj)
@@ -65,15 +70,15 @@ class WorkloadIndex:
     def see_marked_pod(self, pod: Json, event: str | None) -> None:
         key = key_of(pod)
         if event == "DELETED" or not (record.is_marked(pod) or stop_of(pod)):
-            self.marked_pods.discard(key)
+            self.marked_pods.pop(key, None)
             if workload := record.workload_of(pod):
                 self._consider(workload, Lane.CHANGE)
         else:
-            self.marked_pods.add(key)
+            self.marked_pods[key] = record.workload_of(pod)
             self._enqueue(key, Lane.CHANGE)
 
     def forget(self, key: Key) -> None:
-        self.marked_pods.discard(key)
+        self.marked_pods.pop(key, None)
         self._given.discard(key)
         self._workloads.get(key.namespace, {}).pop(key, None)
 
@@ -95,6 +100,10 @@ class WorkloadIndex:
         resolved = self._resolved(key)
         # A misspelt opt-in opts nothing in, and is what users most need to hear about.
         return resolved is not None and (resolved.settings.enabled or bool(resolved.problems))
+
+    def _lane_for_progress(self, key: Key) -> Lane:
+        """A handover waits for just such a change."""
+        return Lane.CHANGE if key in self.marked_pods.values() else Lane.PROGRESS
 
     def _resolved(self, key: Key) -> Resolved | None:
         if (gist := self._workloads.get(key.namespace, {}).get(key)) is None:
