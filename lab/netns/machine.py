@@ -119,6 +119,7 @@ class Machine:
         return {
             "PATH": (self.directory / "path").read_text(),
             "PYTHONPATH": str(ROOT),
+            "GOGC": "300",  # The daemons have more memory to spare than CPU.
             "XDG_CACHE_HOME": str(STATE.parent.parent),
         }
 
