@@ -19,7 +19,7 @@ webhook:
   replicas: 2
   # No CPU limit: throttling would delay the creation of every pod.
   resources:
-    requests: {cpu: 50m, memory: 128Mi}
+    requests: {cpu: 200m, memory: 128Mi}
     limits: {memory: 384Mi}
 
 operator:

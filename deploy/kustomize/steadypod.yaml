@@ -460,7 +460,7 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: https, containerPort: 8443}
-          resources: {"limits":{"memory":"384Mi"},"requests":{"cpu":"50m","memory":"128Mi"}}
+          resources: {"limits":{"memory":"384Mi"},"requests":{"cpu":"200m","memory":"128Mi"}}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1

@@ -93,7 +93,8 @@ class Theatre:
 @pytest.fixture
 def theatre(api, api_server, monkeypatch):
     # A review is suspended here while others run, and must not give up by the real clock.
-    monkeypatch.setattr(webhook, "_REVIEW_SECONDS", 300)
+    for limit in ("removals._REVIEW_SECONDS", "removals._LATEST_EVICTION_SECONDS", "backlog._TURN_SECONDS"):
+        monkeypatch.setattr(f"steadypod_webhook.{limit}", 300)
     with (
         fresh_namespace(api_server) as elsewhere,
         fresh_namespace(api_server) as stock,

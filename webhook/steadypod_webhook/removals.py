@@ -3,19 +3,20 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from http import HTTPStatus
 
+from cachetools import TTLCache
 from prometheus_client import Counter
 
 from steadypod import marks
-from steadypod.cluster.api import Api
+from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import OPERATOR, WEBHOOK, Installation
 from steadypod.cluster.loader import Loader
 from steadypod.cluster.owners import Owners
-from steadypod.kube.objects import Json, Key, dig, key_of, name_of, uid_of
+from steadypod.kube.objects import Json, Key, controller_uid, dig, key_of, name_of, uid_of
 from steadypod.kube.pods import is_serving, node_name
 from steadypod.model.context import Context
 from steadypod.model.decisions import Decision
@@ -27,6 +28,7 @@ from steadypod.rules.handover import eviction
 from steadypod.rules.handover.eviction import EvictionAnswer, EvictionReview
 from steadypod.telemetry import log
 from steadypod_webhook import reviews
+from steadypod_webhook.backlog import Backlog, BusyError
 
 EVICTIONS = Counter("steadypod_evictions", "Evictions reviewed.", ["outcome"])
 DELETIONS = Counter("steadypod_deletions", "Deletions reviewed.", ["outcome"])
@@ -35,9 +37,10 @@ _REVIEW_SECONDS = 8
 _EVICTION_SECONDS = 14
 _DELETION_SECONDS = 2.7
 _AWAITED_DELETION_SECONDS = 25
+# How long the backlog may put a removal off.
+_LATEST_EVICTION_SECONDS = 60
+_LATEST_DELETION_SECONDS = 10
 _ROUNDS = 8
-# A node drain asks for all of its pods at once, and new pods must still be admitted meanwhile.
-_AT_ONCE = 8
 _EXEMPT = EvictionReview(EvictionAnswer.EXEMPT)
 
 
@@ -47,17 +50,22 @@ class Removals:
         self._installation = installation
         # Never from a cache: a restart may follow the opt-in at once.
         self._owners = Owners(api, installation, fresh_seconds=0)
+        self._opted_in: TTLCache[tuple[str, str | None], Key] = TTLCache(4096, 60)
+        """Workloads by namespace and pods' owner. The snapshot shows whether they are still opted in."""
         self._clock = clock
         self._loader = Loader(api)
         self._executor = Executor(api, WEBHOOK)
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._evictions: Backlog[tuple[EvictionReview, Json | None]] = Backlog(_LATEST_EVICTION_SECONDS)
+        self._deletions: Backlog[bool] = Backlog(_LATEST_DELETION_SECONDS)
 
     async def eviction(self, review: Json) -> Json:
         """The fields of the response, here and below."""
         began = time.monotonic()
         try:
-            async with asyncio.timeout(_REVIEW_SECONDS):
-                verdict, pod = await self._judge_eviction(review)
+            verdict, pod = await self._eviction_verdict(review, began + _REVIEW_SECONDS)
+        except BusyError:
+            EVICTIONS.labels("busy").inc()
+            return _come_back(review)
         except Exception:
             EVICTIONS.labels("fault").inc()
             log.exception("Letting an eviction go ahead, as it could not be judged.")
@@ -70,9 +78,11 @@ class Removals:
     async def deletion(self, review: Json) -> Json:
         pod, by_controller = review.get("oldObject") or {}, requests.is_from_a_controller(review)
         try:
-            async with asyncio.timeout(_DELETION_SECONDS):
-                may_wait = self._may_wait(review, pod, review.get("options"))
-                begins = may_wait and not stop_of(pod) and await self._delay(pod, awaited=not by_controller)
+            may_wait = self._may_wait(review, pod, review.get("options"))
+            begins = may_wait and not stop_of(pod) and await self._is_delayed(pod, awaited=not by_controller)
+        except BusyError:
+            DELETIONS.labels("busy").inc()
+            return _come_back(review, retry_seconds=1)
         except Exception:
             DELETIONS.labels("fault").inc()
             log.exception("Letting a deletion go ahead, as it could not be judged.")
@@ -114,7 +124,7 @@ class Removals:
             HTTPStatus.TOO_MANY_REQUESTS, message, math.ceil(left - longest) if retry else None
         )
 
-    async def _judge_eviction(self, review: Json) -> tuple[EvictionReview, Json | None]:
+    async def _eviction_verdict(self, review: Json, deadline: float) -> tuple[EvictionReview, Json | None]:
         """With the pod, if it is to wait out a drain delay."""
         options = dig(review, "object", "deleteOptions") or {}
         operator = f"system:serviceaccount:{self._installation.namespace}:{OPERATOR}"
@@ -125,54 +135,89 @@ class Removals:
             or dig(review, "userInfo", "username") == operator
         ):
             return _EXEMPT, None
-        key, verdict = Key("Pod", review["namespace"], review["name"]), _EXEMPT
-        beside: list[Json] | None = None
-        for _ in range(_ROUNDS):
-            pod = await self._api.get(key)
+        async with asyncio.timeout(deadline - time.monotonic()):
+            pod = await self._api.get(Key("Pod", review["namespace"], review["name"]))
             if pod is None or dig(options, "preconditions", "uid") not in (None, uid_of(pod)):
                 return _EXEMPT, None
             may_wait = self._may_wait(review, pod, options)
             if stop_of(pod):
-                return verdict, pod if may_wait else None
-            if (snapshot := await self._snapshot(pod)) is None:
+                return _EXEMPT, pod if may_wait else None
+            if not (workload := await self._workload_of(pod)):
                 return _EXEMPT, None
-            if beside is None and not snapshot.node_of(pod).draining:
-                beside = await self._loader.pods_on(node_name(pod), marks.HANDOVER)
-            verdict = eviction.review(snapshot, pod, self._clock(), beside or ())
+        judge = partial(self._judge_eviction, pod, workload, may_wait=may_wait)
+        try:
+            return await self._evictions.result((uid_of(pod), may_wait), judge, deadline - time.monotonic())
+        except (ApiError, TimeoutError) as error:
+            if eviction.is_held(pod, self._clock()):  # One failed read must not undo a handover.
+                raise BusyError from error
+            raise
+
+    async def _judge_eviction(
+        self, pod: Json, workload: Key, *, may_wait: bool
+    ) -> tuple[EvictionReview, Json | None]:
+        verdict = _EXEMPT
+        beside: list[Json] | None = None
+        async for current in self._versions_of(pod):
+            if stop_of(current):
+                return verdict, current if may_wait else None
+            if (snapshot := await self._snapshot(current, workload)) is None:
+                break
+            if beside is None and not snapshot.node_of(current).draining:
+                beside = await self._loader.pods_on(node_name(current), marks.HANDOVER)
+            verdict = eviction.review(snapshot, current, self._clock(), beside or ())
             if not await self._record(verdict.decision) or verdict.answer is EvictionAnswer.STAMP_FIRST:
                 continue
             if verdict.answer is EvictionAnswer.HELD or not may_wait:
                 return verdict, None
-            if not (delay := start.begin(snapshot, pod, self._clock(), evicted=True, awaited=True)):
+            delay = start.begin(snapshot, current, self._clock(), evicted=True, awaited=True)
+            if not delay or (await self._record(delay) and delay.dry_run):
                 return verdict, None
-            if await self._record(delay) and delay.dry_run:
-                return verdict, None
-        raise RuntimeError(f"the eviction of {key.namespace}/{key.name} could not be recorded")
+        return _EXEMPT, None
 
-    async def _delay(self, pod: Json, *, awaited: bool) -> bool:
-        """Whether a delay has begun."""
-        current: Json | None = pod
-        for _ in range(_ROUNDS):
-            if current is None or uid_of(current) != uid_of(pod):
-                return False
+    async def _is_delayed(self, pod: Json, *, awaited: bool) -> bool:
+        deadline = time.monotonic() + _DELETION_SECONDS
+        async with asyncio.timeout(_DELETION_SECONDS):
+            workload = await self._workload_of(pod, partial(missing_seconds, pod, has_peers=True))
+        if not workload:
+            return False
+        judge = partial(self._begin_delay, pod, workload, awaited=awaited)
+        return await self._deletions.result(uid_of(pod), judge, deadline - time.monotonic())
+
+    async def _begin_delay(self, pod: Json, workload: Key, *, awaited: bool) -> bool:
+        async for current in self._versions_of(pod):
             if stop_of(current):
                 return True
-            snapshot = await self._snapshot(current, partial(missing_seconds, pod, has_peers=True))
+            snapshot = await self._snapshot(current, workload)
             delay = snapshot and start.begin(snapshot, current, self._clock(), evicted=False, awaited=awaited)
             if not delay or await self._record(delay):
                 return bool(delay and not delay.dry_run)
-            current = await self._api.get(key_of(pod))
-        raise RuntimeError(f"the deletion of {name_of(pod)} could not be recorded")
+        return False
 
-    async def _snapshot(self, pod: Json, matters: Callable[[Context], object] = bool) -> Snapshot | None:
-        """None unless the pod serves and has opted in."""
+    async def _versions_of(self, pod: Json) -> AsyncIterator[Json]:
+        """The pod, read afresh for each further round of a judgement, until it is gone."""
+        yield pod
+        for _ in range(_ROUNDS):
+            current = await self._api.get(key_of(pod))
+            if current is None or uid_of(current) != uid_of(pod):
+                return
+            yield current
+        raise RuntimeError(f"the removal of {name_of(pod)} could not be recorded")
+
+    async def _workload_of(self, pod: Json, matters: Callable[[Context], object] = bool) -> Key | None:
+        """None if the pod does not serve or has not opted in. Such a pod never waits in a backlog."""
         if not is_serving(pod):
             return None
-        context = await self._owners.context_of(pod, key_of(pod).namespace, _REVIEW_SECONDS)
-        if context.workload is None or not context.settings.enabled or not matters(context):
-            return None
-        async with self._turns:
-            return await self._loader.load(context.workload.key, self._installation.config, removing=pod)
+        namespace = key_of(pod).namespace
+        if (key := self._opted_in.get(owner := (namespace, controller_uid(pod)))) is None:
+            context = await self._owners.context_of(pod, namespace, _REVIEW_SECONDS)
+            if context.workload is None or not context.settings.enabled or not matters(context):
+                return None
+            key = self._opted_in[owner] = context.workload.key
+        return key
+
+    async def _snapshot(self, pod: Json, workload: Key) -> Snapshot | None:
+        config = self._installation.config
+        return await self._loader.load(workload, config, removing=pod) if is_serving(pod) else None
 
     async def _record(self, decision: Decision | None) -> bool:
         """False if the pod has changed meanwhile. What is not on the pod would have no deadline."""
@@ -180,3 +225,8 @@ class Removals:
         if written in (WriteOutcome.FAILED, WriteOutcome.REFUSED):
             raise RuntimeError(f"cannot write: {decision and decision.message}")
         return written is not WriteOutcome.STALE
+
+
+def _come_back(review: Json, retry_seconds: int | None = None) -> Json:
+    message = f"steadypod is still judging the removal of pod {review['name']}; ask again"
+    return reviews.refusal(HTTPStatus.TOO_MANY_REQUESTS, message, retry_seconds)

@@ -97,6 +97,16 @@ def review(snapshot: Snapshot, pod: Json, now: float, beside: Sequence[Json] = (
     )
 
 
+def is_held(pod: Json, now: float) -> bool:
+    """Whether its record alone says that a replacement may be on its way."""
+    handover = record.read(pod)
+    return (
+        handover is not None
+        and (handover.cause, handover.stage) == (Cause.EVICTION, Stage.RELEASED)
+        and now < handover.deadline <= now + replacement.LONGEST_HOLD_SECONDS + _CLOCK_SKEW_SECONDS
+    )
+
+
 def _needs_stamp(handover: Handover, now: float) -> bool:
     if handover.stage is Stage.STAMPED:
         return abs(now - handover.since) > STAMP_SECONDS / 3

@@ -1,0 +1,46 @@
+"""Judgements that take turns, and carry on when their caller cannot be kept waiting any longer.
+
+A node drain asks about all of its pods at once. Judged side by side, they would all run out of time together,
+and every pod would go unprotected. So a few are judged at a time, in order. A caller whose turn comes too
+late is told to ask again, and then gets the result of the judgement that it began.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Generic, TypeVar
+
+from cachetools import TTLCache
+
+V = TypeVar("V")
+
+# Few, as new pods must still be admitted meanwhile.
+_AT_ONCE = 8
+_TURN_SECONDS = 8
+# Longer than evictors wait between tries, and short enough that the pod's stamp outlives the result.
+_KEPT_SECONDS = 12
+_MOST_KEPT = 4096
+
+
+class BusyError(Exception):
+    """The judgement is still under way."""
+
+
+class Backlog(Generic[V]):
+    def __init__(self, longest_seconds: float) -> None:
+        """A judgement that takes longer, with the wait for its turn, ends in TimeoutError."""
+        self._longest_seconds = longest_seconds
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._unfinished: TTLCache[Hashable, asyncio.Task[V]] = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
+
+    async def result(self, question: Hashable, judge: Callable[[], Awaitable[V]], seconds: float) -> V:
+        """Raises BusyError if there is none within `seconds`."""
+        task = self._unfinished.pop(question, None) or asyncio.create_task(self._in_turn(judge))
+        await asyncio.wait([task], timeout=seconds)
+        if not task.done():
+            self._unfinished[question] = task
+            raise BusyError
+        return task.result()
+
+    async def _in_turn(self, judge: Callable[[], Awaitable[V]]) -> V:
+        async with asyncio.timeout(self._longest_seconds), self._turns, asyncio.timeout(_TURN_SECONDS):
+            return await judge()
