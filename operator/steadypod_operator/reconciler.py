@@ -20,6 +20,8 @@ from steadypod_operator.failover.node_pass import NodePass
 from steadypod_operator.queue import Lane, WriteFailedError
 
 _STRAY_POLL_SECONDS = 10
+_SLOW_POLL_FACTOR = 30
+_SLOWEST_POLL_SECONDS = 10
 _RETRY_SECONDS = {WriteOutcome.STALE: 0, WriteOutcome.REFUSED: 1}
 
 
@@ -53,11 +55,15 @@ class Reconciler:
         return await (self._marked_pod if key.kind == "Pod" else self._workload)(key)
 
     async def _workload(self, key: Key) -> float | None:
+        began = time.monotonic()
         snapshot = await self._loader.load(key, self._installation.config)
         if snapshot is None:
             self._forget(key)
             return None
         plan = reconcile(snapshot, time.time())
+        if plan.poll_in:
+            # In a drain dozens of handovers poll, and would crowd out the very pods that they wait for.
+            plan.look_again(max(plan.poll_in, min(_SLOW_POLL_FACTOR * (time.monotonic() - began), _SLOWEST_POLL_SECONDS)))
         try:
             return await self._carry_out(plan)
         finally:

@@ -32,6 +32,10 @@ class Backlog(Generic[V]):
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._unfinished: TTLCache[Hashable, asyncio.Task[V]] = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
 
+    @property
+    def is_full(self) -> bool:
+        return self._turns.locked()
+
     async def result(self, question: Hashable, judge: Callable[[], Awaitable[V]], seconds: float) -> V:
         """Raises BusyError if there is none within `seconds`."""
         task = self._unfinished.pop(question, None) or asyncio.create_task(self._in_turn(judge))

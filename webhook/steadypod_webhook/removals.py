@@ -15,13 +15,13 @@ from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.executor import Executor, WriteOutcome
 from steadypod.cluster.installation import OPERATOR, WEBHOOK, Installation
 from steadypod.cluster.loader import Loader
-from steadypod.cluster.owners import Owners
+from steadypod.cluster.owners import Lineage, lineage_of
 from steadypod.kube.objects import Json, Key, controller_uid, dig, key_of, name_of, uid_of
 from steadypod.kube.pods import is_serving, node_name
 from steadypod.model.context import Context
 from steadypod.model.decisions import Decision
-from steadypod.model.snapshot import Snapshot
 from steadypod.model.stops import stop_of
+from steadypod.model.workloads import Workload
 from steadypod.rules.admission.shortfall import missing_seconds
 from steadypod.rules.guarded_stop import progress, requests, start
 from steadypod.rules.handover import eviction
@@ -40,6 +40,7 @@ _AWAITED_DELETION_SECONDS = 25
 # How long the backlog may put a removal off.
 _LATEST_EVICTION_SECONDS = 60
 _LATEST_DELETION_SECONDS = 10
+_REJUDGE_SECONDS = 15
 _ROUNDS = 8
 _EXEMPT = EvictionReview(EvictionAnswer.EXEMPT)
 
@@ -48,10 +49,9 @@ class Removals:
     def __init__(self, api: Api, installation: Installation, clock: Callable[[], float] = time.time) -> None:
         self._api = api
         self._installation = installation
-        # Never from a cache: a restart may follow the opt-in at once.
-        self._owners = Owners(api, installation, fresh_seconds=0)
         self._opted_in: TTLCache[tuple[str, str | None], Key] = TTLCache(4096, 60)
         """Workloads by namespace and pods' owner. The snapshot shows whether they are still opted in."""
+        self._judged_lately: TTLCache[str, bool] = TTLCache(4096, _REJUDGE_SECONDS)
         self._clock = clock
         self._loader = Loader(api)
         self._executor = Executor(api, WEBHOOK)
@@ -144,11 +144,15 @@ class Removals:
                 return _EXEMPT, pod if may_wait else None
             if not (workload := await self._workload_of(pod)):
                 return _EXEMPT, None
+        is_held = eviction.is_held(pod, self._clock())
+        if is_held and self._evictions.is_full and uid_of(pod) in self._judged_lately:
+            raise BusyError  # The operator evicts it once it is replaced, so the others can go first.
+        self._judged_lately[uid_of(pod)] = True
         judge = partial(self._judge_eviction, pod, workload, may_wait=may_wait)
         try:
             return await self._evictions.result((uid_of(pod), may_wait), judge, deadline - time.monotonic())
         except (ApiError, TimeoutError) as error:
-            if eviction.is_held(pod, self._clock()):  # One failed read must not undo a handover.
+            if is_held:  # One failed read must not undo a handover.
                 raise BusyError from error
             raise
 
@@ -160,7 +164,10 @@ class Removals:
         async for current in self._versions_of(pod):
             if stop_of(current):
                 return verdict, current if may_wait else None
-            if (snapshot := await self._snapshot(current, workload)) is None:
+            config = self._installation.config
+            if not is_serving(current) or not (
+                snapshot := await self._loader.load(workload, config, current)
+            ):
                 break
             if beside is None and not snapshot.node_of(current).draining:
                 beside = await self._loader.pods_on(node_name(current), marks.HANDOVER)
@@ -175,21 +182,27 @@ class Removals:
         return _EXEMPT, None
 
     async def _is_delayed(self, pod: Json, *, awaited: bool) -> bool:
+        if not is_serving(pod):
+            return False
         deadline = time.monotonic() + _DELETION_SECONDS
         async with asyncio.timeout(_DELETION_SECONDS):
-            workload = await self._workload_of(pod, partial(missing_seconds, pod, has_peers=True))
-        if not workload:
+            lineage = await lineage_of(self._api, pod)  # A restart may follow the opt-in at once.
+        context = self._context_of(pod, lineage)
+        if not (context.settings.enabled and missing_seconds(pod, context, has_peers=True)):
             return False
-        judge = partial(self._begin_delay, pod, workload, awaited=awaited)
+        judge = partial(self._begin_delay, pod, lineage, awaited=awaited)
         return await self._deletions.result(uid_of(pod), judge, deadline - time.monotonic())
 
-    async def _begin_delay(self, pod: Json, workload: Key, *, awaited: bool) -> bool:
+    async def _begin_delay(self, pod: Json, lineage: Lineage, *, awaited: bool) -> bool:
+        """Each round trip here holds one of the controller's five workers."""
         async for current in self._versions_of(pod):
             if stop_of(current):
                 return True
-            snapshot = await self._snapshot(current, workload)
+            snapshot = await self._loader.around(
+                lineage, self._installation.config, current, other_nodes=False
+            )
             delay = snapshot and start.begin(snapshot, current, self._clock(), evicted=False, awaited=awaited)
-            if not delay or await self._record(delay):
+            if not delay or await self._record(delay, in_haste=True):
                 return bool(delay and not delay.dry_run)
         return False
 
@@ -203,25 +216,27 @@ class Removals:
             yield current
         raise RuntimeError(f"the removal of {name_of(pod)} could not be recorded")
 
-    async def _workload_of(self, pod: Json, matters: Callable[[Context], object] = bool) -> Key | None:
+    async def _workload_of(self, pod: Json) -> Key | None:
         """None if the pod does not serve or has not opted in. Such a pod never waits in a backlog."""
         if not is_serving(pod):
             return None
-        namespace = key_of(pod).namespace
-        if (key := self._opted_in.get(owner := (namespace, controller_uid(pod)))) is None:
-            context = await self._owners.context_of(pod, namespace, _REVIEW_SECONDS)
-            if context.workload is None or not context.settings.enabled or not matters(context):
+        if (key := self._opted_in.get(owner := (key_of(pod).namespace, controller_uid(pod)))) is None:
+            context = self._context_of(pod, await lineage_of(self._api, pod))
+            if context.workload is None or not context.settings.enabled:
                 return None
             key = self._opted_in[owner] = context.workload.key
         return key
 
-    async def _snapshot(self, pod: Json, workload: Key) -> Snapshot | None:
-        config = self._installation.config
-        return await self._loader.load(workload, config, removing=pod) if is_serving(pod) else None
+    def _context_of(self, pod: Json, lineage: Lineage) -> Context:
+        config, workload = (
+            self._installation.config,
+            Workload.of(lineage.workload) if lineage.workload else None,
+        )
+        return Context.of(config, workload, config.namespace_level(lineage.namespace), pod)
 
-    async def _record(self, decision: Decision | None) -> bool:
+    async def _record(self, decision: Decision | None, *, in_haste: bool = False) -> bool:
         """False if the pod has changed meanwhile. What is not on the pod would have no deadline."""
-        written = await self._executor.run(filter(None, [decision]))
+        written = await self._executor.run(filter(None, [decision]), in_haste=in_haste)
         if written in (WriteOutcome.FAILED, WriteOutcome.REFUSED):
             raise RuntimeError(f"cannot write: {decision and decision.message}")
         return written is not WriteOutcome.STALE

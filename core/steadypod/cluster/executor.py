@@ -53,7 +53,7 @@ class Executor:
         self._announcer = Announcer(api, component, may_write)
         self._busy_until: TTLCache[tuple[str, str], float] = TTLCache(10_000, 60)
 
-    async def run(self, decisions: Iterable[Decision]) -> WriteOutcome:
+    async def run(self, decisions: Iterable[Decision], *, in_haste: bool = False) -> WriteOutcome:
         """Carry out the decisions in order, and stop at the first that is stale."""
         worst, run = WriteOutcome.DONE, _Run()
         for decision in decisions:
@@ -65,7 +65,7 @@ class Executor:
                 self._explain(decision, run)
             elif (worst := max(worst, await self._act(decision, run))) is WriteOutcome.STALE:
                 break
-        if run.events:
+        if run.events and not in_haste:
             await asyncio.wait(run.events, timeout=_EVENT_SECONDS)
         return worst
 

@@ -8,6 +8,7 @@ from types import MappingProxyType
 
 from steadypod.cluster.api import Api
 from steadypod.cluster.cache import SharedReads
+from steadypod.cluster.owners import Lineage
 from steadypod.kube.objects import Json, Key, is_terminating, name_of, uid_of
 from steadypod.kube.pods import claim_names, is_ready, node_name
 from steadypod.kube.selectors import as_query, requirements_of
@@ -50,19 +51,32 @@ class Loader:
         obj, namespace = await asyncio.gather(
             self._api.get(key), self._objects.get(Key("Namespace", "", key.namespace))
         )
+        return await self.around(Lineage(obj, namespace), config, removing)
+
+    async def around(
+        self, lineage: Lineage, config: Config, removing: Json | None, *, other_nodes: bool = True
+    ) -> Snapshot | None:
+        """The same, for a workload just read. `other_nodes` are those that `removing` is not on."""
+        obj, namespace = lineage
         if obj is None or (removing and namespace and is_terminating(namespace)):
             return None
         workload = Workload.of(obj)
-        context = Context.of(config, workload, config.namespace_level(namespace))
-        revisions, pods = await asyncio.gather(self._revisions(obj, key), self._pods(obj, key, removing))
-        snapshot = Snapshot(obj, workload, context, revisions, pods, paused=config.paused)
-        nodes, shared_claims, neighbours = await asyncio.gather(
-            self._nodes(snapshot.pods),
-            self._shared_claims(snapshot),
-            self._neighbours_if(removing is not None or _is_moving_pods(snapshot), key),
+        key, context = workload.key, Context.of(config, workload, config.namespace_level(namespace))
+        revisions, pods, nodes, neighbours = await asyncio.gather(
+            self._revisions(obj, key),
+            self._pods(obj, key, removing),
+            self._nodes([removing] if removing else []),
+            self._neighbours_if(removing is not None, key),
         )
+        snapshot = Snapshot(obj, workload, context, revisions, pods, paused=config.paused)
+        elsewhere = [pod for pod in snapshot.pods if other_nodes and node_name(pod) not in nodes]
+        more_nodes, shared_claims = await asyncio.gather(
+            self._nodes(elsewhere), self._shared_claims(snapshot)
+        )
+        nodes |= more_nodes
         if neighbours is None:
-            neighbours = await self._neighbours_if(any(map(_is_in_trouble, nodes.values())), key)
+            in_question = _is_moving_pods(snapshot) or any(map(_is_in_trouble, nodes.values()))
+            neighbours = await self._neighbours_if(in_question, key)
         snapshot = replace(
             snapshot, context=context.sharing(shared_claims), nodes=nodes, loaded_neighbours=neighbours
         )

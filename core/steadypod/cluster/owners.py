@@ -10,7 +10,7 @@ from prometheus_client import Counter
 from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.cache import ReadThrough
 from steadypod.cluster.installation import Installation
-from steadypod.kube.objects import Json, Key, controller_of, labels_of, uid_of
+from steadypod.kube.objects import Json, Key, controller_of, key_of, labels_of, uid_of
 from steadypod.kube.pods import claim_names
 from steadypod.kube.volumes import is_shared
 from steadypod.model.context import Context
@@ -32,13 +32,20 @@ class _Chain(NamedTuple):
     name: str = ""
     uid: str = ""
     revision: str = ""
+    deployment: str = ""
+    """The one that the names suggest."""
+
+
+class Lineage(NamedTuple):
+    workload: Json | None
+    namespace: Json | None
 
 
 class Owners:
-    def __init__(self, api: Api, installation: Installation, fresh_seconds: float = _FRESH_SECONDS) -> None:
+    def __init__(self, api: Api, installation: Installation) -> None:
         self._api = api
         self._installation = installation
-        self._chains = ReadThrough(self._read_chain, _SIZE, fresh_seconds)
+        self._chains = ReadThrough(self._read_chain, _SIZE, _FRESH_SECONDS)
         self._claims = ReadThrough(self._read_claim, _SIZE, _FRESH_SECONDS)
 
     async def context_of(self, pod: Json, namespace: str, seconds: float) -> Context:
@@ -58,31 +65,49 @@ class Owners:
         return context.sharing(shared) if shared else context
 
     async def _read_chain(self, chain: _Chain) -> tuple[Workload | None, Annotations | None]:
-        LOOKUPS.inc()
-        workload, namespace = await asyncio.gather(
-            self._read_workload(chain), self._api.get(Key("Namespace", "", chain.namespace))
+        workload, namespace = await _follow(self._api, chain)
+        return Workload.of(workload) if workload else None, self._installation.config.namespace_level(
+            namespace
         )
-        return workload, self._installation.config.namespace_level(namespace)
-
-    async def _read_workload(self, chain: _Chain) -> Workload | None:
-        owner = await self._read_owner(chain.namespace, chain._asdict()) if chain.name else None
-        if owner and (parent := parent_of(owner)):
-            owner = await self._read_owner(chain.namespace, parent) or owner
-        return Workload.of(owner) if owner else None
-
-    async def _read_owner(self, namespace: str, reference: Json) -> Json | None:
-        found = await self._api.get(Key(reference["kind"], namespace, reference["name"]))
-        return found if found and uid_of(found) == reference["uid"] else None
 
     async def _read_claim(self, key: Key) -> bool:
         return is_shared(await self._api.get(key) or {})
+
+
+async def lineage_of(api: Api, pod: Json) -> Lineage:
+    """Past the cache."""
+    return await _follow(api, _chain_of(pod, key_of(pod).namespace))
+
+
+async def _follow(api: Api, chain: _Chain) -> Lineage:
+    """A controller's worker waits for this, so the likely Deployment is read along with its ReplicaSet."""
+
+    async def read(kind: str, name: str) -> Json | None:
+        return await api.get(Key(kind, chain.namespace, name)) if name else None
+
+    LOOKUPS.inc()
+    owner, parent, namespace = await asyncio.gather(
+        read(chain.kind, chain.name),
+        read("Deployment", chain.deployment),
+        api.get(Key("Namespace", "", chain.namespace)),
+    )
+    if owner is None or uid_of(owner) != chain.uid:
+        return Lineage(None, namespace)
+    if not (reference := parent_of(owner)):
+        return Lineage(owner, namespace)
+    if (reference["kind"], reference["name"]) != ("Deployment", chain.deployment):
+        parent = await read(reference["kind"], reference["name"])
+    return Lineage(parent if parent and uid_of(parent) == reference["uid"] else owner, namespace)
 
 
 def _chain_of(pod: Json, namespace: str) -> _Chain:
     owner = controller_of(pod)
     if owner is None or not is_workload(owner):
         return _Chain(namespace[:_LONGEST_NAME])
-    revision = labels_of(pod).get("controller-revision-hash", "")
+    labels = labels_of(pod)
+    stem, _, suffix = owner["name"].rpartition("-")
+    revision = labels.get("controller-revision-hash", "")
+    deployment = stem if suffix == labels.get("pod-template-hash") else ""
     # The pod has not been validated yet, and the cache must stay small whatever it claims.
-    parts = (namespace, owner["kind"], owner["name"], owner["uid"], revision)
+    parts = (namespace, owner["kind"], owner["name"], owner["uid"], revision, deployment)
     return _Chain(*[part[:_LONGEST_NAME] for part in parts])

@@ -119,11 +119,16 @@ class Plan:
     decisions: list[Decision] = field(default_factory=list)
     again_in: float | None = None
     """Seconds until the rules should run again even if no watch reports a change."""
+    poll_in: float | None = None
+    """The same, where nothing is due then, so that it can be later if the API server is slow."""
     withdrawn: list[tuple[str, str]] = field(default_factory=list)
     """The node and address of each pod on a silent node that has left its Services."""
 
     def add(self, decision: Decision) -> None:
         self.decisions.append(decision)
+
+    def poll(self, seconds: float) -> None:
+        self.poll_in = min(self.poll_in or seconds, seconds)
 
     def look_again(self, seconds: float) -> None:
         self.again_in = seconds if self.again_in is None else min(self.again_in, seconds)

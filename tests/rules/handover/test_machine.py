@@ -196,7 +196,7 @@ def test_how_a_release_ends(snapshot, expected):
 
 @pytest.mark.parametrize(("age", "seconds"), [(5, 1), (9999, 10)])
 def test_a_released_pod_is_never_forgotten(age, seconds):
-    assert reconcile(draining(released(age=age)), NOW).again_in == seconds
+    assert reconcile(draining(released(age=age)), NOW).poll_in == seconds
 
 
 UNDO = {

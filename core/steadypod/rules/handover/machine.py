@@ -49,7 +49,7 @@ def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
     ours = set(map(uid_of, snapshot.our_pods))
     for pod in sorted(filter(_needs_attention, snapshot.pods), key=_queue_position):
         handover = record.read(pod)
-        plan.look_again(1 if _may_change_unseen(snapshot, pod, handover, now) else _IDLE_POLL_SECONDS)
+        plan.poll(1 if _may_change_unseen(snapshot, pod, handover, now) else _IDLE_POLL_SECONDS)
         if uid_of(pod) in failed_over:
             continue
         if sum(bool(each.writes) for each in plan.decisions[first:]) >= _DECISIONS_A_PASS:
