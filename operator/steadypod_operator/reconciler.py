@@ -63,7 +63,9 @@ class Reconciler:
         plan = reconcile(snapshot, time.time())
         if plan.poll_in:
             # In a drain dozens of handovers poll, and would crowd out the very pods that they wait for.
-            plan.look_again(max(plan.poll_in, min(_SLOW_POLL_FACTOR * (time.monotonic() - began), _SLOWEST_POLL_SECONDS)))
+            plan.look_again(
+                max(plan.poll_in, min(_SLOW_POLL_FACTOR * (time.monotonic() - began), _SLOWEST_POLL_SECONDS))
+            )
         try:
             return await self._carry_out(plan)
         finally:

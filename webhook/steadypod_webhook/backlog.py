@@ -7,14 +7,15 @@ late is told to ask again, and then gets the result of the judgement that it beg
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from cachetools import TTLCache
 
 V = TypeVar("V")
 
-# Few, as new pods must still be admitted meanwhile.
-_AT_ONCE = 8
+# Few: the API server counts each list as ten requests, and new pods must still be admitted meanwhile.
+_AT_ONCE = 4
 _TURN_SECONDS = 8
 # Longer than evictors wait between tries, and short enough that the pod's stamp outlives the result.
 _KEPT_SECONDS = 12
@@ -46,5 +47,8 @@ class Backlog(Generic[V]):
         return task.result()
 
     async def _in_turn(self, judge: Callable[[], Awaitable[V]]) -> V:
-        async with asyncio.timeout(self._longest_seconds), self._turns, asyncio.timeout(_TURN_SECONDS):
-            return await judge()
+        async with asyncio.timeout(self._longest_seconds):
+            while True:
+                with suppress(TimeoutError):  # The API server queues requests too, and one can be unlucky.
+                    async with self._turns, asyncio.timeout(_TURN_SECONDS):
+                        return await judge()

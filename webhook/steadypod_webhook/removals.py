@@ -51,7 +51,7 @@ class Removals:
         self._installation = installation
         self._opted_in: TTLCache[tuple[str, str | None], Key] = TTLCache(4096, 60)
         """Workloads by namespace and pods' owner. The snapshot shows whether they are still opted in."""
-        self._judged_lately: TTLCache[str, bool] = TTLCache(4096, _REJUDGE_SECONDS)
+        self._judged_at: TTLCache[Key, float] = TTLCache(4096, _LATEST_EVICTION_SECONDS)
         self._clock = clock
         self._loader = Loader(api)
         self._executor = Executor(api, WEBHOOK)
@@ -135,19 +135,29 @@ class Removals:
             or dig(review, "userInfo", "username") == operator
         ):
             return _EXEMPT, None
-        async with asyncio.timeout(deadline - time.monotonic()):
-            pod = await self._api.get(Key("Pod", review["namespace"], review["name"]))
-            if pod is None or dig(options, "preconditions", "uid") not in (None, uid_of(pod)):
-                return _EXEMPT, None
-            may_wait = self._may_wait(review, pod, options)
-            if stop_of(pod):
-                return _EXEMPT, pod if may_wait else None
-            if not (workload := await self._workload_of(pod)):
-                return _EXEMPT, None
-        is_held = eviction.is_held(pod, self._clock())
-        if is_held and self._evictions.is_full and uid_of(pod) in self._judged_lately:
+        key = Key("Pod", review["namespace"], review["name"])
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                pod = await self._api.get(key)
+                if pod is None or dig(options, "preconditions", "uid") not in (None, uid_of(pod)):
+                    return _EXEMPT, None
+                may_wait = self._may_wait(review, pod, options)
+                if stop_of(pod):
+                    return _EXEMPT, pod if may_wait else None
+                if not (workload := await self._workload_of(pod)):
+                    return _EXEMPT, None
+        except TimeoutError as error:
+            if key in self._judged_at:  # So it had opted in a moment ago.
+                raise BusyError from error
+            raise
+        is_held, now = eviction.is_held(pod, self._clock()), time.monotonic()
+        if (
+            is_held
+            and self._evictions.is_full
+            and now < self._judged_at.get(key, -math.inf) + _REJUDGE_SECONDS
+        ):
             raise BusyError  # The operator evicts it once it is replaced, so the others can go first.
-        self._judged_lately[uid_of(pod)] = True
+        self._judged_at[key] = now
         judge = partial(self._judge_eviction, pod, workload, may_wait=may_wait)
         try:
             return await self._evictions.result((uid_of(pod), may_wait), judge, deadline - time.monotonic())
