@@ -95,7 +95,9 @@ def test_older_pods_of_each_kind_are_restarted_scaled_down_deleted_and_drained(a
             image=images.NGINX if name in routed else images.APP,
             pod_spec={"nodeSelector": {"lab.test/wanted": "true"}} if name == "scale-daemonset" else {},
         )
-        for constraint in model["spec"]["template"]["spec"]["topologySpreadConstraints"]:
+        spec = model["spec"]["template"]["spec"]
+        spec["containers"] = list(map(manifests.seldom_probed, spec["containers"]))
+        for constraint in spec["topologySpreadConstraints"]:
             constraint |= {"whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}
         api.apply(model if kind == "Deployment" else manifests.as_kind(kind, model), manifests.service(name))
     api.apply(*(each for name in routed for each in manifests.router(f"to-{name}", name, ["n1"])))
