@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import uvloop
-from prometheus_client import Gauge
+from prometheus_client import REGISTRY, Gauge
 
 from steadypod import telemetry
 from steadypod.chores import repeat
@@ -77,7 +77,8 @@ class Operator:
         self._watches = Watches(api, self._index, self._monitor)
         executor = Executor(api, OPERATOR, may_write=self._election.is_leader)
         self._certificates = Certificates(api, self._installation, executor, issue=options.issue_certificate)
-        gauges = WorkloadGauges(lambda key: self._election.is_leader() and self._index.deserves_pass(key))
+        gauges = WorkloadGauges(self._index, self._election.is_leader)
+        REGISTRY.register(gauges)
         self._tend_own_pods = partial(own_pods.tend, api, self._installation, executor, self._monitor.nodes)
 
         def note(key: Key, plan: Plan) -> None:

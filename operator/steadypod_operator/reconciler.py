@@ -15,6 +15,7 @@ from steadypod.model.workloads import REVISION_KINDS
 from steadypod.rules.guarded_stop import progress
 from steadypod.rules.handover import machine, record
 from steadypod.rules.reconcile import reconcile
+from steadypod_operator.durations import Durations
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.failover.node_pass import NodePass
 from steadypod_operator.queue import Lane, WriteFailedError
@@ -45,6 +46,7 @@ class Reconciler:
         self._enqueue = enqueue
         self._forget = forget
         self._note = note
+        self._durations = Durations()
         self._loader = Loader(api, monitor.nodes, monitor.state)
         self._nodes = NodePass(api, installation, monitor, self._loader, enqueue)
 
@@ -60,6 +62,7 @@ class Reconciler:
         if snapshot is None:
             self._forget(key)
             return None
+        self._durations.note(snapshot, time.time())
         plan = reconcile(snapshot, time.time())
         if plan.poll_in:
             # In a drain dozens of handovers poll, and would crowd out the very pods that they wait for.

@@ -1,6 +1,6 @@
 """What the watches have shown, kept small: just enough to know what deserves a pass, and when."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -100,6 +100,19 @@ class WorkloadIndex:
         resolved = self._resolved(key)
         # A misspelt opt-in opts nothing in, and is what users most need to hear about.
         return resolved is not None and (resolved.settings.enabled or bool(resolved.problems))
+
+    def coverage(self) -> Counter[tuple[str, str]]:
+        """How many workloads of each namespace have opted in, and how many have not."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for namespace, workloads in self._workloads.items():
+            level = self._installation.config.namespace_level(self._namespaces.get(namespace))
+            for gist in workloads.values() if level is not None else ():
+                settings = self._installation.config.resolve(gist.template, gist.workload, level).settings
+                state = (
+                    "not-opted-in" if not settings.enabled else "dry-run" if settings.dry_run else "opted-in"
+                )
+                counts[namespace, state] += 1
+        return counts
 
     def _lane_for_progress(self, key: Key) -> Lane:
         """A handover waits for just such a change."""

@@ -159,6 +159,9 @@ def test_an_event_is_not_repeated_even_by_the_next_leader(api, start_operator):
     for leader in range(2):
         operator = start_operator()
         wait_for(lambda operator=operator: operator.metric("steadypod_workloads", state="unprotected"))
+        for state in ("opted-in", "unprotected"):
+            labels = {"workload_namespace": api.namespace, "state": state}
+            assert operator.metric("steadypod_namespace_workloads", **labels) == 1
         api.kubectl("annotate", "deployment/web", f"touched={leader}", "--overwrite")
         wait_for(lambda operator=operator: operator.metric("steadypod_reconciles_total") > 1)
         operator.popen.terminate()

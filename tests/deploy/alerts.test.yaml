@@ -8,7 +8,7 @@ tests:
       - {series: 'steadypod_leader{pod="b"}', values: 0+0x60}
       - &webhook {series: 'steadypod_admissions_total{outcome="patched"}', values: 0+5x60}
       - {series: 'steadypod_admissions_total{outcome="fault"}', values: 3+0x60}
-      - {series: 'steadypod_workloads{state="unprotected"}', values: 0+0x60}
+      - {series: 'steadypod_namespace_workloads{workload_namespace="shop",state="unprotected"}', values: 0+0x60}
       - {series: 'steadypod_nodes{state="tainted"}', values: 1+0x60}
       - {series: 'steadypod_nodes{state="overdue"}', values: 1+0x60}
       - {series: 'steadypod_certificate_expiry_timestamp_seconds{pod="a"}', values: 31536000+0x60}
@@ -54,10 +54,10 @@ tests:
     input_series:
       - *leader
       - *webhook
-      - {series: 'steadypod_workloads{state="stuck"}', values: 1+0x60}
-      - {series: 'steadypod_workloads{state="handover-overdue"}', values: 1+0x60}
-      - {series: 'steadypod_workloads{state="unprotected",pod="a"}', values: 2+0x19 0+0x40}
-      - {series: 'steadypod_workloads{state="unprotected",pod="b"}', values: 0+0x19 2+0x40}
+      - {series: 'steadypod_namespace_workloads{workload_namespace="shop",state="stuck"}', values: 1+0x60}
+      - {series: 'steadypod_namespace_workloads{workload_namespace="shop",state="handover-overdue"}', values: 1+0x60}
+      - {series: 'steadypod_namespace_workloads{workload_namespace="shop",state="unprotected",pod="a"}', values: 2+0x19 0+0x40}
+      - {series: 'steadypod_namespace_workloads{workload_namespace="shop",state="unprotected",pod="b"}', values: 0+0x19 2+0x40}
     promql_expr_test:
       - expr: *firing
         eval_time: 3m
@@ -94,3 +94,45 @@ tests:
       - expr: *firing
         eval_time: 22m
         exp_samples: [{labels: '{alertname="SteadypodCertificateExpiring"}', value: 1}]
+
+  - name: an alert on a workload names its namespace
+    interval: 1m
+    input_series:
+      - *leader
+      - *webhook
+      - {series: 'steadypod_namespace_workloads{workload_namespace="shop",state="stuck"}', values: 1+0x60}
+    promql_expr_test:
+      - expr: count by (workload_namespace) (ALERTS{alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{labels: '{workload_namespace="shop"}', value: 1}]
+
+  - name: a node is silent for one scrape, and later a hold is given up
+    interval: 1m
+    input_series:
+      - *leader
+      - *webhook
+      - {series: 'steadypod_nodes{state="silent"}', values: 0 1 0+0x60}
+      - {series: 'steadypod_evictions_total{outcome="let-go"}', values: 0+0x19 1+0x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples: [{labels: '{alertname="SteadypodNodeSilent"}', value: 1}]
+      - expr: *firing
+        eval_time: 21m
+        exp_samples: [{labels: '{alertname="SteadypodHoldGivenUp"}', value: 1}]
+      - {expr: ALERTS, eval_time: 35m, exp_samples: []}
+
+  - name: a blocked kubelet port and a pause are forgotten
+    interval: 1m
+    input_series:
+      - {series: steadypod_leader, values: 1+0x130}
+      - {series: 'steadypod_admissions_total{outcome="patched"}', values: 0+0x130}
+      - {series: 'steadypod_nodes{state="fast-path-off"}', values: 1+0x130}
+      - {series: steadypod_paused, values: 1+0x130}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 119m
+        exp_samples: [&off {labels: '{alertname="SteadypodFastFailoverOff"}', value: 1}]
+      - expr: *firing
+        eval_time: 121m
+        exp_samples: [*off, {labels: '{alertname="SteadypodPaused"}', value: 1}]

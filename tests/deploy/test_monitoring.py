@@ -66,9 +66,11 @@ def test_every_metric_in_use_is_exported_and_every_export_is_documented(operator
         used = re.findall(r"\b((?:steadypod|process)_\w+)(\{.*?\})?", query)
         assert used, query
         for name, selector in used:
-            assert name in exported, query
+            assert name.removesuffix("_bucket") in exported, query
             # A series must be there before its first event, or increase() misses that.
             for label, values in re.findall(r'(state|outcome)=~?"(.*?)"', selector):
+                if name == "steadypod_namespace_workloads":  # A gauge, with series only for what there is.
+                    continue
                 assert {(label, value) for value in values.split("|")} <= exported[name], query
 
     documented = set(re.findall(r"^\| `(steadypod_\w+)", MANUAL.read_text(), re.MULTILINE))

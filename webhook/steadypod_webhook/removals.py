@@ -32,6 +32,7 @@ from steadypod_webhook.backlog import Backlog, BusyError
 
 EVICTIONS = Counter("steadypod_evictions", "Evictions reviewed.", ["outcome"])
 DELETIONS = Counter("steadypod_deletions", "Deletions reviewed.", ["outcome"])
+EVICTIONS.labels(EvictionAnswer.LET_GO)  # An alert must see its first count as an increase.
 # Each is a little less than the API server waits, by the chart's registrations.
 _REVIEW_SECONDS = 8
 _EVICTION_SECONDS = 14

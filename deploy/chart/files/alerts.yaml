@@ -20,19 +20,19 @@ groups:
         annotations:
           summary: The webhook admitted pods that it could not judge. Read its logs.
       - alert: SteadypodPodsUnprotected
-        expr: max(steadypod_workloads{state="unprotected"}) > 0
+        expr: max by (workload_namespace) (steadypod_namespace_workloads{state="unprotected"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: Some opted-in pods lack a protection that only a new pod can get. The PodsUnprotected Events say what to restart.
       - alert: SteadypodHandoverOverdue
-        expr: max(steadypod_workloads{state="handover-overdue"}) > 0
+        expr: max by (workload_namespace) (steadypod_namespace_workloads{state="handover-overdue"}) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: A replacement pod is not getting ready. The HandoverOverdue Events name the workload.
       - alert: SteadypodWorkloadStuck
-        expr: max(steadypod_workloads{state="stuck"}) > 0
+        expr: max by (workload_namespace) (steadypod_namespace_workloads{state="stuck"}) > 0
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -50,3 +50,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The webhook's certificate ends within 14 days. Read the logs of the operator or cert-manager.
+      - alert: SteadypodNodeSilent
+        expr: max(max_over_time(steadypod_nodes{state="silent"}[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A node has stopped answering. The Events of nodes, in the namespace default, name it.
+      - alert: SteadypodHoldGivenUp
+        expr: sum(increase(steadypod_evictions_total{outcome="let-go"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A pod was evicted before its replacement was ready. The EvictionLetGo Events say why.
+      - alert: SteadypodFastFailoverOff
+        expr: max(steadypod_nodes{state="fast-path-off"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The operator cannot reach some kubelets, so the loss of their nodes takes a minute to notice.
+      - alert: SteadypodPaused
+        expr: max(steadypod_paused) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: steadypod has been paused for two hours, and protects nothing. Resume it.
