@@ -2,23 +2,27 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from itertools import chain
 from typing import TypeVar
 
 from steadypod.cluster import installation
 from steadypod.cluster.api import Api, ApiError, plural_of
-from steadypod.cluster.loader import Loader
 from steadypod.cluster.transport import NoClusterError
 from steadypod.kube.kinds import API_VERSIONS
-from steadypod.kube.objects import Json, Key, key_of, name_of, quoted
+from steadypod.kube.objects import Json, Key, controller_uid, key_of, name_of, quoted, uid_of
 from steadypod.kube.pods import node_name
+from steadypod.model.context import Context
 from steadypod.model.nodes import Node
 from steadypod.model.snapshot import Snapshot
-from steadypod.model.workloads import parent_of
+from steadypod.model.workloads import REVISION_KINDS, Workload, parent_of
 from steadypod.settings.config import Config
 from steadypod_cli.analysis import inventory
+from steadypod_cli.analysis.inventory import Inventory
+from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.concurrency import each
 from steadypod_cli.errors import UserError
 from steadypod_cli.options import Scope
@@ -36,14 +40,17 @@ _SHORT_NAMES = {
     "ro": "Rollout",
 }
 _KINDS = _SHORT_NAMES | {name: kind for kind in API_VERSIONS for name in (kind.lower(), plural_of(kind))}
+# RBAC refuses a custom kind even on a cluster that does not have it, and `view` leaves out classes.
+_OPTIONAL = ("Route", "HTTPRoute", "GRPCRoute", "TargetGroupBinding", "Rollout", "DeploymentConfig")
 _SURROUNDINGS = (
     "Service",
     "PodDisruptionBudget",
     "Ingress",
-    "Route",
     "PersistentVolumeClaim",
     "ResourceQuota",
+    *_OPTIONAL[:4],
 )
+_SHARED = ("Gateway", "IngressClass")
 
 
 @dataclass
@@ -55,6 +62,7 @@ class Cluster:
     """None if the user may not look."""
     nodes: list[Json] = field(default_factory=list)
     """As read for the snapshots, if the user may list them."""
+    _lists: dict[str, list[Json]] = field(default_factory=dict)
 
     @property
     def namespace(self) -> str:
@@ -74,27 +82,60 @@ class Cluster:
             raise UserError("a workload cannot be found by name across all namespaces; use -n")
         return Key(kind, self.namespace, name)
 
-    async def workloads(self, references: Sequence[str] = ()) -> list[Json]:
-        """Those named or, if none is, all in scope."""
-        if references:
-            return await each(self._get(key) for key in list(map(self.key, references)))
-        found = await each(self._list(kind) for kind in API_VERSIONS)
-        tops = (obj for objs in found for obj in objs if not parent_of(obj))
-        return sorted(tops, key=lambda obj: (obj["metadata"]["namespace"], obj["kind"], name_of(obj)))
-
-    async def inventory(self, workloads: list[Json]) -> inventory.Inventory:
+    async def inventory(self, references: Sequence[str] = ()) -> Inventory:
+        """Of the workloads named or, if none is, of all in scope."""
+        named = await each(self._get(key) for key in list(map(self.key, references)))
         if self.namespace:
             homes = list(filter(None, [await self.api.get(Key("Namespace", "", self.namespace))]))
         else:
             homes = await self.api.list("Namespace")
-        around = [obj for objs in await each(map(self._list, _SURROUNDINGS)) for obj in objs]
+        found = await each(map(self.all, (*API_VERSIONS, *_SURROUNDINGS, *_SHARED)))
+        # The others may share a Service or a budget with those named.
+        known = {uid for obj in named for uid in (uid_of(obj), controller_uid(obj))}
+        others = [obj for objs in found for obj in objs if not parent_of(obj) and uid_of(obj) not in known]
+        others.sort(key=lambda obj: (key_of(obj).namespace, obj["kind"], name_of(obj)))
         # Annotations protect nothing until steadypod is there to read them.
         config = Config(paused=True) if self.installed is False else self.config
-        return inventory.take([*workloads, *homes, *around], self.namespace, config)
+        taken = inventory.take([*named, *others, *homes], self.namespace, config)
+        if named:
+            taken.sources = [source for source in taken.sources if uid_of(source.obj) in known]
+        return taken
 
-    async def snapshots(self, workloads: list[Json]) -> list[Snapshot]:
-        loader = Loader(self.api, await self._nodes())
-        return list(filter(None, await each(loader.load(key_of(obj), self.config) for obj in workloads)))
+    async def all(self, kind: str) -> list[Json]:
+        """Those in scope, read once."""
+        if kind not in self._lists:
+            try:
+                self._lists[kind] = await self.api.list(kind, "" if kind in _SHARED else self.namespace)
+            except ApiError as error:
+                if kind not in (*_OPTIONAL, *_SHARED):
+                    raise
+                _allow_refusal(error)
+                self._lists[kind] = []
+        return self._lists[kind]
+
+    async def snapshots(self, sources: list[PodSource]) -> list[Snapshot]:
+        """From a few long lists, where the operator makes several requests for each workload."""
+        pods, *revisions = await each(map(self.all, ("Pod", *set(REVISION_KINDS.values()))))
+        nodes, owned = await self._nodes(pods), defaultdict(list)
+        for obj in chain(pods, *revisions):
+            owned[controller_uid(obj), obj["kind"] == "Pod"].append(obj)
+
+        def snapshot(source: PodSource) -> Snapshot:
+            workload, its_revisions = Workload.of(source.obj), owned[uid_of(source.obj), False]
+            its_pods = [pod for owner in (source.obj, *its_revisions) for pod in owned[uid_of(owner), True]]
+            context = Context.of(self.config, workload, self.config.namespace_level(source.home))
+            return Snapshot(
+                source.obj,
+                workload,
+                context.sharing(source.context.shared_claims),
+                its_revisions,
+                its_pods,
+                {name: nodes[name] for name in map(node_name, its_pods) if name in nodes},
+                [*source.near("Service"), *source.near("PodDisruptionBudget")],
+                paused=self.config.paused,
+            )
+
+        return list(map(snapshot, sources))
 
     async def own(self, kind: str, name: str) -> Json | None:
         """One of steadypod's own objects, which a tenant may not be allowed to see."""
@@ -109,25 +150,14 @@ class Cluster:
             return found
         raise UserError(f"there is no {key.kind} {quoted(key.name)} in namespace {quoted(key.namespace)}")
 
-    async def _list(self, kind: str) -> list[Json]:
-        try:
-            return await self.api.list(kind, self.namespace)
-        except ApiError as error:
-            # RBAC refuses a custom kind even on a cluster that does not have it.
-            if kind not in ("Rollout", "DeploymentConfig", "Route"):
-                raise
-            _allow_refusal(error)
-            return []
-
-    async def _nodes(self) -> dict[str, Node]:
+    async def _nodes(self, pods: list[Json]) -> dict[str, Node]:
         try:
             self.nodes = await self.api.list("Node")
             return {name_of(obj): Node.of(obj) for obj in self.nodes}
         except ApiError as error:
             _allow_refusal(error)
-        names = set(map(node_name, await self.api.list("Pod", self.namespace)))
         complain("you may not list nodes, so all are taken to be healthy", "warning")
-        return {name: Node(name, ready=True) for name in names}
+        return {name: Node(name, ready=True) for name in set(map(node_name, pods))}
 
     async def read_config(self) -> None:
         try:
@@ -148,7 +178,7 @@ def with_cluster(scope: Scope, work: Callable[[Cluster], Awaitable[T]]) -> T:
             await cluster.read_config()
             return await work(cluster)
 
-    logging.disable()  # The client logs what it then raises.
+    logging.getLogger("kubernetes").addHandler(logging.NullHandler())  # It logs what it then raises.
     try:
         return asyncio.run(connected())
     except (ApiError, NoClusterError) as error:
@@ -156,8 +186,6 @@ def with_cluster(scope: Scope, work: Callable[[Cluster], Awaitable[T]]) -> T:
         if isinstance(error, ApiError) and error.status == HTTPStatus.UNAUTHORIZED:
             message = "the cluster does not accept your credentials; log in again"
         raise UserError(message) from None
-    finally:
-        logging.disable(logging.NOTSET)
 
 
 def _allow_refusal(error: ApiError) -> None:

@@ -1,5 +1,6 @@
 """The commands that people run: their arguments, and nothing else."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -27,6 +28,7 @@ _LOAD = "Load"
 
 class CheckFormat(StrEnum):
     TEXT = "text"
+    SUMMARY = "summary"
     JSON = "json"
     SARIF = "sarif"
 
@@ -42,7 +44,9 @@ def check(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="PATH", readable=False, help="Files, folders or -. With --cluster, KIND/NAME."
+            metavar="PATH",
+            readable=False,
+            help="Files, folders, charts, overlays or -. With --cluster, KIND/NAME.",
         ),
     ] = None,
     cluster: Annotated[bool, typer.Option("--cluster", help="Check live workloads.")] = False,
@@ -50,6 +54,9 @@ def check(
         FailOn, typer.Option(case_sensitive=False, help="The least severity that gives exit code 1.")
     ] = FailOn.INFO,
     ignore: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Silence a rule.")] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="Leave out matching files and folders.")
+    ] = None,
     output: Annotated[
         CheckFormat, typer.Option("--output", "-o", case_sensitive=False, help="The report's format.")
     ] = CheckFormat.TEXT,
@@ -62,7 +69,7 @@ def check(
     """Find what makes workloads drop requests, and forecast their outages."""
     from steadypod_cli.check import command
 
-    with _one_line_errors():
+    with _as_a_command():
         ignored = command.rule_names(ignore or ())
         if cluster:
             from steadypod_cli.check.live import check_cluster
@@ -72,7 +79,7 @@ def check(
         elif all_namespaces or context or kubeconfig:
             raise UserError("-A, --context and --kubeconfig need --cluster")
         elif paths:
-            report = command.check_files(paths, namespace or "default", ignored)
+            report = command.check_files(paths, namespace or "default", ignored, exclude or ())
         else:
             raise UserError("give files, folders or - for standard input, or use --cluster")
     raise typer.Exit(command.conclude(report, output, None if fail_on is FailOn.NEVER else Severity(fail_on)))
@@ -90,7 +97,16 @@ def preview(
 
 
 def status(
-    workload: Annotated[str | None, typer.Argument(metavar="KIND/NAME", help="Such as deploy/web.")] = None,
+    subject: Annotated[
+        str | None, typer.Argument(metavar="KIND/NAME", help="Such as deploy/web, or node/NAME.")
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SCENARIO", help="Exit with 1 unless rollout, drain, node-loss or all is covered."
+        ),
+    ] = None,
+    uncovered: Annotated[bool, typer.Option("--uncovered", help="List only workloads with a gap.")] = False,
     output: Output = Format.TEXT,
     namespace: Namespace = None,
     all_namespaces: AllNamespaces = False,
@@ -98,12 +114,13 @@ def status(
     kubeconfig: Kubeconfig = None,
     installed_in: InstalledIn = DEFAULT_NAMESPACE,
 ) -> None:
-    """Show what is protected, what was skipped and why, and what blocks a rollout."""
-    from steadypod_cli.status.command import run
+    """Show what is covered, what was skipped and why, and what blocks a rollout or a drain."""
+    from steadypod_cli.status.command import StatusRequest, run
 
-    with _one_line_errors():
+    with _as_a_command():
         scope = Scope(kubeconfig, context, namespace, all_namespaces, installed_in)
-        run(scope, workload, as_json=output is Format.JSON)
+        code = run(scope, StatusRequest(subject, require or (), uncovered, output is Format.JSON))
+    raise typer.Exit(code)
 
 
 def drill(
@@ -118,9 +135,14 @@ def drill(
     port: Annotated[
         str | None, typer.Option(rich_help_panel=_LOAD, help="The Service's, by name or number.")
     ] = None,
-    path: Annotated[str, typer.Option(rich_help_panel=_LOAD, help="The path to GET.")] = "/",
+    path: Annotated[
+        str, typer.Option(rich_help_panel=_LOAD, help="The path to GET, or the gRPC method.")
+    ] = "/",
     https: Annotated[
         bool, typer.Option("--https", rich_help_panel=_LOAD, help="Use TLS on any port.")
+    ] = False,
+    grpc: Annotated[
+        bool, typer.Option("--grpc", rich_help_panel=_LOAD, help="Make gRPC calls on any port.")
     ] = False,
     rate: Annotated[
         int, typer.Option(min=1, max=500, rich_help_panel=_LOAD, help="Requests a second, for each client.")
@@ -138,15 +160,17 @@ def drill(
     from steadypod_cli.drill.command import run
     from steadypod_cli.drill.plan import DrillRequest
 
-    with _one_line_errors():
+    with _as_a_command():
         scope = Scope(kubeconfig, context, namespace, False, installed_in)
-        request = DrillRequest(workload, evict, timeout, service, port, path, https, rate, image)
+        request = DrillRequest(workload, evict, timeout, service, port, path, https, grpc, rate, image)
         code = run(scope, request, html, ask=not yes, as_json=output is Format.JSON)
     raise typer.Exit(code)
 
 
 @contextmanager
-def _one_line_errors() -> Iterator[None]:
+def _as_a_command() -> Iterator[None]:
+    """A UserError becomes one line, and exit code 2."""
+    gc.set_threshold(200_000)  # What a command reads stays in use, and each collection would walk it again.
     try:
         yield
     except UserError as error:

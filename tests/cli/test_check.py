@@ -12,52 +12,22 @@ import yaml
 from lab import manifests
 from lab.paths import ROOT
 from steadypod_cli.analysis.findings import IGNORE, RULES
+from tests.cli.builders import (
+    DISK,
+    GRACE,
+    ON,
+    SERVICE,
+    budget,
+    claim,
+    ingress,
+    other,
+    probe,
+    service,
+    sleeps,
+    web,
+)
 
 SHOP = Path(__file__).with_name("shop.yaml")
-ON = {"steadypod.dev/enabled": "true"}
-SERVICE = manifests.service("web")
-GRACE = "terminationGracePeriodSeconds"
-DISK = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
-
-
-def web(annotations=ON, *, app=None, sidecar=None, kind="Deployment", **options):
-    workload = manifests.deployment("web", annotations=annotations, **options) | {"kind": kind}
-    containers = workload["spec"]["template"]["spec"]["containers"]
-    containers[0] |= app or {}
-    containers += [sidecar] if sidecar else []
-    return workload
-
-
-def sleeps(seconds):
-    return {"lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", f"sleep {seconds}"]}}}}
-
-
-def probe(path="/readyz", **timing):
-    return {"httpGet": {"path": path, "port": 8080}, **timing}
-
-
-def budget(name="web", **spec):
-    spec["selector"] = {"matchLabels": {"app": "web"}}
-    return {
-        "apiVersion": "policy/v1",
-        "kind": "PodDisruptionBudget",
-        "metadata": {"name": name},
-        "spec": spec,
-    }
-
-
-def ingress(kind):
-    spec = {"ingressClassName": kind, "defaultBackend": {"service": {"name": "web"}}}
-    return {
-        "apiVersion": "networking.k8s.io/v1",
-        "kind": "Ingress",
-        "metadata": {"name": "web"},
-        "spec": spec,
-    }
-
-
-def service(annotations=None, **spec):
-    return SERVICE | {"metadata": {"name": "web", "annotations": annotations}, "spec": SERVICE["spec"] | spec}
 
 
 def rules_of(workload):
@@ -66,6 +36,8 @@ def rules_of(workload):
 
 NLB = {"service.beta.kubernetes.io/aws-load-balancer-type": "nlb-ip"}
 PROXY = {"name": "sql", "image": "gcr.io/cloud-sql-proxy"}
+KEDA = other("keda.sh/v1alpha1", "ScaledObject", scaleTargetRef={"name": "web"}, minReplicaCount=4)
+JOB = other("batch/v1", "Job", "nightly", template=web()["spec"]["template"])
 FOUND = [
     ("no-drain", [web({})], 'steadypod.dev/enabled: "true"'),
     ("no-drain", [web({}), SERVICE, ingress("alb")], 'steadypod.dev/drain-seconds: "60"'),
@@ -100,6 +72,12 @@ FOUND = [
     ),
     ("budget-blocks-drain", [web(), budget(minAvailable=1), budget("b", minAvailable=1)], "Keep one"),
     ("budget-pins-node", [web(replicas=1), budget(minAvailable=1)], "maxUnavailable: 1"),
+    ("budget-blocks-drain", [web(), budget(maxUnavailable=1), JOB], "Narrow its selector"),
+    ("budget-blocks-drain", [web(), budget(minAvailable=3)], "maxUnavailable: 1"),
+    ("rolling-downtime", [web(kind="DaemonSet"), service(internalTrafficPolicy="Local")], "maxSurge: 1"),
+    ("rollout-deadlock", [web(replicas=1, pod_spec=DISK), claim("ReadWriteOnce")], "Recreate"),
+    ("unready-pods-served", [web(), service(publishNotReadyAddresses=True)], "Remove"),
+    ("outage", [web(replicas=1)], "Add a replica"),
     ("bad-annotation", [web(ON | {"steadypod.dev/drain-second": "5"})], "steadypod.dev/drain-seconds"),
     ("bad-annotation", [web(pod_annotations={"steadypod.dev/surge": "maybe"})], '"true" or "false"'),
     ("bad-annotation", [web(ON | {IGNORE: "no-drian"})], "no-drain"),
@@ -132,8 +110,9 @@ def test_every_rule_is_tested_and_documented():
         pytest.param([web(), SERVICE, ingress("nginx"), budget(minAvailable=1)], id="opted in"),
         pytest.param([web(app=sleeps(10), sidecar=PROXY)], id="steadypod makes the sidecar sleep"),
         pytest.param(
-            [web(replicas=1), budget(maxUnavailable=1)], id="a lone replica with room in its budget"
+            [web(ON | {IGNORE: "outage"}, replicas=1), budget(maxUnavailable=1)], id="lone by choice"
         ),
+        pytest.param([web(replicas=1), budget(minAvailable=2), KEDA], id="KEDA keeps four"),
         pytest.param([web(app={"ports": None, "readinessProbe": None})], id="a worker"),
         pytest.param([web({}, kind="StatefulSet"), service(clusterIP="None")], id="a database"),
         pytest.param([web({}, kind="DaemonSet"), service(ports=[{"name": "metrics"}])], id="an exporter"),

@@ -9,6 +9,7 @@ from lab import manifests
 from lab.api_server import free_ports
 from lab.wait import wait_for
 from lab.workloads import name_of, pods
+from steadypod.cluster.api import Api, ApiError
 
 ON = {"steadypod.dev/enabled": "true"}
 COMMANDS = [("status",), ("check", "--cluster"), ("drill", "deploy/web", "--yes")]
@@ -151,23 +152,29 @@ def test_status_names_the_pod_that_blocks_a_recreate_rollout(live, api):
     assert "blocks the Recreate rollout. Its finalizers are example.com/backup" in blocker
 
 
-def test_status_shows_a_handover(live, api):
-    pod = start(api)
+def mark(api, pod, stage):
     record = {"pod": pod["metadata"]["uid"], "deployment": "web", "hash": "", "since": 0, "deadline": 90}
-    annotations = {"steadypod.dev/handover": json.dumps(record | {"cause": "eviction", "stage": "held"})}
+    annotations = {"steadypod.dev/handover": json.dumps(record | {"cause": "eviction", "stage": stage})}
     api.patch("Pod", name_of(pod), {"metadata": {"annotations": annotations}})
+
+
+def test_status_shows_a_handover_but_not_a_plain_eviction(live, api):
+    pod = start(api)
+    mark(api, pod, "stamped")
+    assert status_of(live)["handovers"] == []
+    mark(api, pod, "held")
     assert status_of(live)["handovers"] == [
         {"pod": name_of(pod), "cause": "eviction", "stage": "held", "deadline": "1970-01-01T00:01:30Z"}
     ]
     assert "held" in live("status", "deploy/web").stdout
 
 
-def test_a_tenant_who_sees_only_its_namespace_gets_a_status(live, api, tmp_path):
-    start(api, annotations=ON)
+def test_a_tenant_who_sees_only_its_namespace_gets_a_status_in_a_handover_too(live, api, tmp_path):
+    mark(api, start(api, annotations=ON, pod_spec={"nodeName": "n1"}), "held")
     kubeconfig = edited_kubeconfig(api, tmp_path, user=token(api, "view"))
     arguments = ("status", "--kubeconfig", kubeconfig, "--installed-in", "steadypod-system")
     result = wait_for(lambda: each if (each := live(*arguments)).exit_code == 0 else None)
-    assert "deployment/web  1/1    protected" in result.stdout
+    assert "deployment/web  1/1    protected  yes      yes    yes" in result.stdout
     assert "you may not read namespace steadypod-system" in result.stderr
 
 
@@ -196,3 +203,73 @@ def test_drill_touches_nothing_until_all_is_in_order_and_agreed(live, api):
         assert "This will restart 1 pod" in refused.stderr
     assert len(api.list("Pod")) == 1
     assert api.get("Deployment", "web")["metadata"]["generation"] == 1
+
+
+def test_status_says_what_is_covered_and_gates_on_it(live, api):
+    install(api)
+    api.patch("Namespace", api.namespace, {"metadata": {"annotations": ON}})
+    start(api)
+    web = status_of(live)
+    assert {name: each["covered"] for name, each in web["coverage"].items()} == {
+        "rollout": "yes",
+        "drain": "yes",
+        "node-loss": "no",
+    }
+    assert "annotate the workload" in web["coverage"]["node-loss"]["reason"]
+    assert web["state"] == "partly protected"
+    assert "Node loss   0 covered  1 not" in live("status").stdout
+    for required, code in {"rollout,drain": 0, "node-loss": 1, "all": 1, "everything": 2}.items():
+        result = live("status", "--require", required, "--uncovered")
+        assert (result.exit_code, "deployment/web" in result.stdout) == (code, code == 1)
+
+
+def test_status_fails_while_steadypod_is_down(live, api):
+    install(api)
+    start(api, annotations=ON)
+    assert live("status").exit_code == 0
+    api.apply(manifests.deployment("steadypod-operator"))
+    assert (live("status").exit_code, status_of(live)["coverage"]["drain"]["covered"]) == (1, "no")
+
+
+def test_status_of_a_node_says_what_a_drain_would_break_and_what_holds_it_up(live, api):
+    node = name_of(api.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": api.namespace}}))
+    try:
+        install(api)
+        start(api, pod_spec={"nodeName": node})
+        bare = name_of(api.create(manifests.pod(nodeName=node)))
+        assert "down until its node is back" in live("status", f"node/{node}").stdout
+        api.apply(manifests.budget("web", minAvailable=1))
+        wait_for(lambda: api.get("PodDisruptionBudget", "web")["status"]["observedGeneration"])
+        result = live("status", f"node/{node}", "--require=drain")
+        assert "there is no node" in only_line(live("status", "node/absent"))
+    finally:
+        api.delete("Node", node)
+    assert result.exit_code == 1
+    assert bare in result.stdout
+    assert "Budget web allows no eviction now" in result.stdout.partition("What holds up a drain now")[2]
+
+
+def plugin(tmp_path, script):
+    (tmp_path / "plugin.sh").write_text(script)
+    version = "client.authentication.k8s.io/v1"
+    return {"exec": {"apiVersion": version, "command": "sh", "args": [str(tmp_path / "plugin.sh"), version]}}
+
+
+def test_a_credential_plugin_that_fails_is_named(live, api, tmp_path):
+    kubeconfig = edited_kubeconfig(api, tmp_path, user=plugin(tmp_path, "echo 'SSO has expired' >&2; exit 3"))
+    line = only_line(live("status", "--kubeconfig", kubeconfig))
+    assert "The credential plugin of user lab failed" in line
+    assert "SSO has expired" in line
+
+
+async def test_a_token_that_has_run_out_is_renewed(api, tmp_path):
+    credential = '{"apiVersion": "%s", "kind": "ExecCredential", "status": {"token": "%s"}}'
+    user = plugin(tmp_path, f"printf '{credential}' $1 $(cat {tmp_path}/token)")
+    (tmp_path / "token").write_text("expired")
+    async with Api.connect(kubeconfig=str(edited_kubeconfig(api, tmp_path, user=user))) as client:
+        with pytest.raises(ApiError, match="Unauthorized"):
+            await client.list("Pod", api.namespace)
+        (tmp_path / "token").write_text(
+            yaml.safe_load(api.kubeconfig.read_text())["users"][0]["user"]["token"]
+        )
+        assert await client.list("Pod", api.namespace) == []

@@ -12,8 +12,8 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from steadypod_cli import manifests
-from steadypod_cli.manifests.located import InputError, Location
+from steadypod_cli.manifests import files
+from steadypod_cli.manifests.located import InputError, Location, Mapping, Origin
 from steadypod_cli.manifests.parser import parse
 from steadypod_cli.manifests.validation import validate
 
@@ -107,7 +107,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(steadypod, command, con
     ids=lambda each: str(each)[:12],
 )
 def test_scalars_have_the_types_that_kubernetes_gives_them(text, value):
-    assert parse(f"key: {text}", "file") == [{"key": value}]
+    assert list(parse(f"key: {text}", "file")) == [{"key": value}]
 
 
 @pytest.mark.parametrize("command", ["check", "preview"])
@@ -156,6 +156,8 @@ def test_a_bad_file_is_named_with_the_cause_and_hides_no_other(steadypod, comman
 
 
 def fault_in(obj):
+    if isinstance(obj, Mapping):
+        obj.origin = Origin("file")
     with pytest.raises(InputError) as caught:
         validate(obj)
     return caught.value
@@ -204,7 +206,7 @@ def test_only_the_first_of_many_wrong_items_costs_anything(field):
 
 def test_a_file_past_the_limit_is_refused(steadypod):
     with Path("huge.yaml").open("wb") as file:
-        file.truncate(manifests.LARGEST_FILE + 1)
+        file.truncate(files.LARGEST_FILE + 1)
     result = steadypod("check", "huge.yaml", "absent.yaml")
     assert result.exit_code == 2
     assert result.stderr.splitlines() == [
@@ -214,8 +216,8 @@ def test_a_file_past_the_limit_is_refused(steadypod):
 
 
 def test_a_folder_is_read_in_depth_and_its_other_files_are_passed_over(steadypod):
-    files = {"a/b/web.YML": WEB, "a/values.yaml": "replicas: 3", "a/.git/x.yaml": "{", "a/notes.txt": "{"}
-    for name, text in files.items():
+    contents = {"a/b/web.YML": WEB, "a/values.yaml": "replicas: 3", "a/.git/x.yaml": "{", "a/notes.txt": "{"}
+    for name, text in contents.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(text.encode())
     report = json.loads(steadypod("check", "a", "a/b/web.YML", "-o", "json").stdout)

@@ -5,9 +5,11 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
+import grpc
 import pytest
 
 from steadypod_cli.load import Client, Report
@@ -21,18 +23,19 @@ def serve():
     """Start a server that gives one fixed answer. Returns its URL and the source port of each connection."""
     servers = []
 
-    def start(answer: bytes, *, hang_up: bool = False) -> tuple[str, list[int]]:
+    def start(answer: bytes, *, hang_up: bool = False, answers: int = 10**6) -> tuple[str, list[int]]:
         ports = []
 
         class Handler(StreamRequestHandler):
             def handle(self):
                 ports.append(self.client_address[1])
                 with suppress(OSError):
-                    for line in self.rfile:
-                        if line == b"\r\n":
-                            self.wfile.write(answer)
-                            if hang_up:
-                                return
+                    for number, _ in enumerate(line for line in self.rfile if line == b"\r\n"):
+                        if number == answers:
+                            return
+                        self.wfile.write(answer)
+                        if hang_up:
+                            return
 
         server = ThreadingTCPServer(("127.0.0.1", 0), Handler)
         servers.append(server)
@@ -71,10 +74,28 @@ def test_kept_alive_clients_reuse_their_connections(serve, answer):
     assert len(ports) < report.sent[Client.KEPT_ALIVE] <= 21
 
 
-def test_a_server_that_drops_connections_fails_only_kept_alive_clients(serve):
-    report = load(serve(OK, hang_up=True)[0], "--connections=1")
-    assert set(report.failed) == {Client.KEPT_ALIVE}
-    assert report.sent[Client.NEW] > 0
+def test_a_connection_that_was_closed_while_idle_is_opened_again(serve):
+    url, ports = serve(OK, hang_up=True)
+    report = load(url, "--connections=1", "--rate=100", "--timeout=10", "--clients", "kept-alive")
+    assert report.failures == []
+    assert len(ports) == report.sent[Client.KEPT_ALIVE] > 1
+
+
+def test_a_request_that_was_read_and_not_answered_fails(serve):
+    report = load(serve(OK, answers=1)[0], "--connections=1")
+    assert (set(report.failed), causes(report)) == ({Client.KEPT_ALIVE}, {"connection closed"})
+
+
+def test_grpc_calls_fail_only_if_no_server_answers():
+    server = grpc.server(ThreadPoolExecutor(2))
+    url = f"grpc://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    try:
+        report = load(url, "--timeout=10")
+    finally:
+        server.stop(0).wait()
+    assert (report.failures, len(+report.sent)) == ([], 2)
+    assert causes(load(url, "--timeout=10")) == {"gRPC UNAVAILABLE"}
 
 
 def test_a_server_that_announces_the_close_fails_nobody(serve):
@@ -149,3 +170,10 @@ def test_bad_arguments_are_refused(arguments):
 def test_a_report_skips_noise_and_a_line_cut_short():
     report = Report.parse('warning\n{"event": "totals", "sent": {"new": 3}, "final": false}\n{"event": "fail')
     assert str(report) == "new: 0 of 3 failed"
+
+
+def test_a_failure_that_ends_after_the_totals_is_not_among_them():
+    failure = '{"event": "failure", "time": 1, "client": "new", "cause": "timeout"}'
+    totals = '{"event": "totals", "time": 2, "sent": {"new": 3}, "failed": {"new": 1}, "final": false}'
+    report = Report.parse(f"{failure}\n{totals}\n{failure}")
+    assert (report.counted, report.failed_in_all.total(), len(report.failures)) == (1, 1, 2)

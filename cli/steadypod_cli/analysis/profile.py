@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from steadypod.kube.objects import Json, controller_of, dig, name_of
+from steadypod.kube.objects import Json, controller_of, dig, key_of, name_of
+from steadypod.kube.placement import repelled_within
 from steadypod.kube.pods import claim_names, tolerates
-from steadypod.model.workloads import NODE_FAILURE_TAINTS, scaled
+from steadypod.model.decisions import Why
+from steadypod.model.reasons import Reason
+from steadypod.model.workloads import NODE_FAILURE_TAINTS, REVISION_KINDS, scaled
 from steadypod.rules.admission import admit
 from steadypod.rules.admission.containers import MESH_PROXIES, find_app, for_users, is_proxy
 from steadypod.rules.admission.draft import Skip
@@ -15,13 +18,14 @@ from steadypod.rules.admission.hooks import sleep_seconds
 from steadypod.rules.admission.shortfall import missing_seconds
 from steadypod.rules.handover.budgets import budget_trouble, forbids_every_eviction
 from steadypod_cli.analysis import balancers
-from steadypod_cli.analysis.inventory import PodSource
+from steadypod_cli.analysis.balancers import Balancer
 from steadypod_cli.analysis.rehearsal import Rehearsal
+from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.analysis.templates import patched
 from steadypod_cli.manifests.located import Location
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PodProfile:
     source: PodSource
     pod: Json
@@ -30,6 +34,7 @@ class PodProfile:
     with_steadypod: bool = False
     skips: tuple[Skip, ...] = ()
 
+    @cached_property
     def admitted(self) -> Self:
         admission = admit(self.pod, self.source.opted_in)
         pod = patched(self.pod, admission.patch)
@@ -50,8 +55,15 @@ class PodProfile:
 
     @property
     def replicas(self) -> int:
-        workload = self.source.context.workload
-        return workload.replicas if workload else 1
+        return self.source.replicas
+
+    @property
+    def is_idle(self) -> bool:
+        return self.replicas <= 0 and self.kind != "DaemonSet"
+
+    @cached_property
+    def is_pinned(self) -> bool:
+        return self.source.context.is_pinned(self.pod)
 
     @property
     def alone(self) -> bool:
@@ -69,12 +81,24 @@ class PodProfile:
         if self.kind == "Pod" and not services and not controller_of(self.source.obj):
             return False
         if services or self.services_known:
-            return any(
-                each["spec"].get("clusterIP") != "None" and for_users(each["spec"].get("ports") or [{}])
-                for each in services
-            )
+            return any(map(_balances, services))
         ports = self.app.get("ports")
         return for_users(ports) if ports else bool(dig(self.app, "readinessProbe", "httpGet"))
+
+    @cached_property
+    def serves_unready_pods(self) -> Json | None:
+        """A Service that balances requests over its pods whether they are ready or not."""
+        services = (each for each in self.source.near("Service") if _balances(each))
+        return next((each for each in services if each["spec"].get("publishNotReadyAddresses")), None)
+
+    @cached_property
+    def shares_its_services(self) -> bool:
+        """Whether each of its Services also has the pods of another workload."""
+        groups = [self.source.companions[key_of(each)] for each in self.source.near("Service")]
+        return bool(groups) and all(
+            any(each.key != self.source.key and each.context.workload and each.replicas for each in group)
+            for group in groups
+        )
 
     @cached_property
     def app(self) -> Json:
@@ -101,7 +125,8 @@ class PodProfile:
     @cached_property
     def deletion_delay(self) -> int:
         """The seconds of a guarded stop."""
-        return missing_seconds(self.pod, self.source.opted_in) if self.with_steadypod else 0
+        helps = self.with_steadypod and all(each.heeds_readiness for each in self.balancers)
+        return missing_seconds(self.pod, self.source.opted_in) if helps else 0
 
     def lasts(self, container: Json) -> int | None:
         seconds = self.sleeps(container)
@@ -123,8 +148,23 @@ class PodProfile:
         ]
 
     @cached_property
-    def balancer(self) -> balancers.Balancer:
-        return balancers.slowest(self.source)
+    def balancers(self) -> list[Balancer]:
+        return balancers.of(self.source)
+
+    @property
+    def balancer(self) -> Balancer:
+        """The slowest."""
+        return self.balancers[0]
+
+    @property
+    def shortest_start(self) -> int:
+        probes = (self.readiness_probe, self.app.get("startupProbe"))
+        return max(dig(each, "initialDelaySeconds") or 0 for each in probes)
+
+    @property
+    def longest_start(self) -> int:
+        probe = self.app.get("startupProbe")
+        return self.shortest_start + (probe["periodSeconds"] * probe["failureThreshold"] if probe else 0)
 
     def hang_grace(self, container: Json) -> int:
         """The time from a failed liveness probe to SIGKILL."""
@@ -137,23 +177,57 @@ class PodProfile:
         return next(each for each in tolerations if tolerates(each, NODE_FAILURE_TAINTS[1], "NoExecute"))
 
     @cached_property
+    def most_unavailable(self) -> int:
+        """How many of its pods a rollout may stop before a new one is ready. A DaemonSet counts as 100."""
+        spec, workload = self.source.obj["spec"], self.source.context.workload
+        strategy = spec.get("strategy") or spec.get("updateStrategy") or {}
+        pace = strategy.get("rollingUpdate") or strategy.get("rollingParams") or strategy.get("canary") or {}
+        if self.kind == "DaemonSet":
+            return (
+                0
+                if pace.get("maxSurge") not in (None, 0, "0%")
+                else scaled(pace.get("maxUnavailable", 1), 100)
+            )
+        amount = (
+            0
+            if "blueGreen" in strategy
+            else pace.get("maxUnavailable", 1 if self.kind == "StatefulSet" else "25%")
+        )
+        # Kubernetes rounds this percentage down, and allows one if it could not move at all.
+        allowed = -scaled(amount, -self.replicas) if isinstance(amount, str) else amount
+        return max(allowed, 0 if workload and workload.max_surge else 1)
+
+    @property
     def rolls_all_at_once(self) -> bool:
         """Whether a rolling update may take every pod down before a new one is ready."""
+        return self.most_unavailable >= (100 if self.kind == "DaemonSet" else max(self.replicas, 1))
+
+    @property
+    def waits_for_a_spare(self) -> bool:
+        """Whether a rollout stops no old pod until a new one is ready beside it."""
         workload = self.source.context.workload
-        if self.alone and workload and workload.max_surge == 0:
-            return True
-        allowed = dig(self.source.obj, "spec", "strategy", "rollingUpdate", "maxUnavailable") or 0
-        # Kubernetes rounds this percentage down, so only all of it reaches every pod.
-        return scaled(allowed, 100) >= (100 if isinstance(allowed, str) else max(self.replicas, 1))
+        rolls = self.kind in (*REVISION_KINDS, "DaemonSet") and workload is not None and not workload.recreate
+        return rolls and self.most_unavailable == 0
+
+    @cached_property
+    def deadlock(self) -> str | None:
+        """Why the new pod that a rollout waits for can never start."""
+        if not self.waits_for_a_spare:
+            return None
+        for claim in self.source.claims:
+            if dig(claim, "spec", "accessModes") == ["ReadWriteOncePod"]:
+                return f"claim {name_of(claim)} takes one pod at a time"
+        if (self.is_pinned or self.kind == "DaemonSet") and repelled_within(self.pod, self.pod):
+            return "it has to run on the same node, and a host port or anti-affinity forbids that"
+        return None
 
     @property
     def leaves_a_node_unserved(self) -> bool:
         """Whether a DaemonSet stops a node's pod before its next, and clients there have no other."""
-        surge = dig(self.source.obj, "spec", "updateStrategy", "rollingUpdate", "maxSurge")
         local = any(
             dig(each, "spec", "internalTrafficPolicy") == "Local" for each in self.source.near("Service")
         )
-        return self.kind == "DaemonSet" and local and surge in (None, 0, "0%")
+        return self.kind == "DaemonSet" and local and self.most_unavailable > 0
 
     @cached_property
     def rehearsal(self) -> Rehearsal:
@@ -161,7 +235,11 @@ class PodProfile:
 
     @cached_property
     def surges(self) -> bool:
-        return self.with_steadypod and not self.rehearsal.eviction_not_held_because()
+        return self.with_steadypod and not self.rehearsal.eviction_not_held_because
+
+    @cached_property
+    def on_silent_node(self) -> dict[Reason, Why]:
+        return self.rehearsal.on_silent_node() if self.with_steadypod else {}
 
     @cached_property
     def blocking_budget(self) -> tuple[Json, str] | None:
@@ -174,7 +252,15 @@ class PodProfile:
             return budget, f"budget {name_of(budgets[1])} selects the same pods, which Kubernetes refuses"
         if trouble := budget_trouble(budget):
             return budget, trouble
-        if forbids_every_eviction(budget):
+        fellows = self.source.companions[key_of(budget)]
+        counts_replicas = not isinstance(budget["spec"].get("minAvailable"), int)
+        for each in fellows if counts_replicas else ():
+            if each.key.kind in ("Job", "CronJob", "DaemonSet"):
+                return (
+                    budget,
+                    f"Kubernetes cannot compute it, as it also selects {each.key.kind} {each.key.name}",
+                )
+        if forbids_every_eviction(budget, _replicas_of(fellows)):
             return budget, "it allows no pod to be unavailable"
         if self.full_budget and not self.surges:
             return budget, f"minAvailable is {budget['spec']['minAvailable']} and replicas is {self.replicas}"
@@ -184,16 +270,11 @@ class PodProfile:
     def full_budget(self) -> Json | None:
         """A budget that needs every replica."""
         for budget in self.source.near("PodDisruptionBudget") if self.source.context.workload else ():
-            least, ours = (
+            least, total = (
                 dig(budget, "spec", "minAvailable"),
-                name_of(budget) not in self.source.shared_budgets,
+                _replicas_of(self.source.companions[key_of(budget)]),
             )
-            if (
-                least
-                and ours
-                and self.kind != "DaemonSet"
-                and 0 < self.replicas <= scaled(least, self.replicas)
-            ):
+            if least and self.kind != "DaemonSet" and 0 < total <= scaled(least, total):
                 return budget
         return None
 
@@ -204,3 +285,11 @@ class PodProfile:
 
 def carries_requests(sidecar: Json) -> bool:
     return is_proxy(sidecar) or for_users(sidecar.get("ports") or [])
+
+
+def _balances(service: Json) -> bool:
+    return service["spec"].get("clusterIP") != "None" and for_users(service["spec"].get("ports") or [{}])
+
+
+def _replicas_of(sources: list[PodSource]) -> int:
+    return sum(each.replicas for each in sources if not each.key.kind.endswith("Job"))

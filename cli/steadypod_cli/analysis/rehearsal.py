@@ -1,6 +1,7 @@
 """Asks the operator's own rules what they would do, on a small imagined cluster."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from steadypod import marks
 from steadypod.kube.objects import Json, annotations_of, labels_of
@@ -10,8 +11,8 @@ from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.failover import stranded_pods
-from steadypod.rules.handover import eviction
-from steadypod_cli.analysis.inventory import PodSource
+from steadypod.rules.handover import eviction, replacement
+from steadypod_cli.analysis.source import PodSource
 
 _NOW = 0.0
 _HERE, _THERE = Node("here", ready=True), Node("there", ready=True)
@@ -42,6 +43,11 @@ class Rehearsal:
                 loaded_neighbours=[*source.near("Service"), *source.near("PodDisruptionBudget")],
             )
 
+    @property
+    def hold_seconds(self) -> int:
+        return replacement.hold_seconds(self._snapshot) if self._snapshot else 0
+
+    @cached_property
     def eviction_not_held_because(self) -> Why | None:
         """Why an eviction would not wait for a replacement; None if it would, wherever one is needed."""
         if self._snapshot is None:

@@ -23,6 +23,8 @@ def pod_of(owner: Json, template: Json) -> Json:
     spec = _copy(template["spec"])
     spec.setdefault(GRACE, DEFAULT_GRACE_SECONDS)
     for container in (*spec["containers"], *spec.get("initContainers", ())):
+        for port in container.get("ports", ()) if spec.get("hostNetwork") else ():
+            port.setdefault("hostPort", port["containerPort"])
         for name in ("readinessProbe", *KILLING_PROBES):
             if probe := container.get(name):
                 _default_probe(probe)

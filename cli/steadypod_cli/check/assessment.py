@@ -6,25 +6,34 @@ from typing import NamedTuple
 
 from steadypod.kube.objects import Key, controller_of
 from steadypod.kube.pods import untouchable_because
-from steadypod_cli.analysis import findings
+from steadypod_cli.analysis import findings, forecast
 from steadypod_cli.analysis.findings.finding import Finding
-from steadypod_cli.analysis.forecast import SCENARIOS, Outlook
-from steadypod_cli.analysis.inventory import Inventory, PodSource
+from steadypod_cli.analysis.forecast import Outlook
+from steadypod_cli.analysis.inventory import Inventory
 from steadypod_cli.analysis.profile import PodProfile
-from steadypod_cli.manifests.located import InputError
+from steadypod_cli.analysis.source import PodSource
+from steadypod_cli.manifests.located import InputError, Location, Unjudged, locate, origin_of
 
 
 class Assessment(NamedTuple):
-    source: PodSource
+    key: Key
+    location: Location | None
+    rendered_by: str
+    protected: bool
     findings: list[tuple[str, Finding]]
     forecast: dict[str, tuple[Outlook, Outlook]]
     """For each scenario, the outlook without steadypod and with it."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.key.kind} {self.key.namespace}/{self.key.name}"
 
 
 @dataclass
 class CheckReport:
     workloads: list[Assessment] = field(default_factory=list)
     skipped: list[tuple[Key, str]] = field(default_factory=list)
+    unjudged: list[Unjudged] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
     has_agent: bool = False
 
@@ -34,17 +43,23 @@ class CheckReport:
 
 
 def assess(inventory: Inventory, ignored: Collection[str], *, services_known: bool) -> CheckReport:
-    report = CheckReport(skipped=list(inventory.skipped))
+    report = CheckReport(unjudged=list(inventory.unjudged))
     for source in inventory.sources:
         why = "it runs to completion" if source.key.kind.endswith("Job") else untouchable_because(source.pod)
         if why:
             report.skipped.append((source.key, why))
-            continue
-        stock = PodProfile(source, source.pod, services_known)
-        admitted = stock.admitted()
-        # What becomes of a pod depends on its owner, so there is no telling without it.
-        scenarios = {} if source.key.kind == "Pod" and controller_of(source.obj) else SCENARIOS
-        forecast = {name: (outlook(stock), outlook(admitted)) for name, outlook in scenarios.items()}
-        found = findings.find(admitted if source.protected else stock, ignored)
-        report.workloads.append(Assessment(source, found, forecast))
+        else:
+            report.workloads.append(_assess(source, ignored, services_known))
     return report
+
+
+def _assess(source: PodSource, ignored: Collection[str], services_known: bool) -> Assessment:
+    stock, origin = PodProfile(source, source.pod, services_known), origin_of(source.obj)
+    outlooks = {}
+    # What becomes of a pod depends on its owner, so there is no telling without it.
+    if not (source.key.kind == "Pod" and controller_of(source.obj)):
+        admitted = forecast.of(stock.admitted)
+        outlooks = {name: (outlook, admitted[name]) for name, outlook in forecast.of(stock).items()}
+    found = findings.find(stock.admitted if source.protected else stock, ignored)
+    rendered_by = origin.rendered_by if origin else ""
+    return Assessment(source.key, locate(source.obj), rendered_by, source.protected, found, outlooks)

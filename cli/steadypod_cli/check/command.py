@@ -22,20 +22,27 @@ def rule_names(options: Sequence[str]) -> set[str]:
     return names
 
 
-def check_files(paths: Sequence[Path], namespace: str, ignored: Collection[str]) -> CheckReport:
-    files = manifests.read(paths)
+def check_files(
+    paths: Sequence[Path], namespace: str, ignored: Collection[str], excluded: Sequence[str]
+) -> CheckReport:
+    files = manifests.read(paths, namespace, excluded)
     report = assess(inventory.take(files.objects, namespace, Config()), ignored, services_known=False)
     report.errors = files.errors
+    report.unjudged += files.unjudged
     return report
 
 
 def conclude(report: CheckReport, output: str, fail_on: Severity | None) -> int:
-    if output == "text":
-        text.show(report)
+    if output in ("text", "summary"):
+        text.show(report, in_full=output == "text")
     else:
         print_json(documents.as_sarif(report) if output == "sarif" else documents.as_json(report))
     for error in report.errors:
         complain(str(error))
     if report.errors:
         return 2
-    return int(any(fail_on and each.severity.rank >= fail_on.rank for each in report.findings))
+    if report.unjudged and not report.workloads:
+        complain("no workload could be judged")
+        return 2
+    severities = {each.severity for each in report.findings} | ({Severity.INFO} if report.unjudged else set())
+    return int(any(fail_on and each.rank >= fail_on.rank for each in severities))

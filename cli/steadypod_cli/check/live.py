@@ -23,7 +23,7 @@ _CANDIDATES = 10
 
 def check_cluster(scope: Scope, references: Sequence[str], ignored: Collection[str]) -> CheckReport:
     async def work(cluster: Cluster) -> CheckReport:
-        inventory = await cluster.inventory(await cluster.workloads(references))
+        inventory = await cluster.inventory(references)
         profiles = (PodProfile(source, source.pod, services_known=True) for source in inventory.sources)
         curious = [
             profile

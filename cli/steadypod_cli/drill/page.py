@@ -20,6 +20,9 @@ def render(result: Result) -> str:
     advice = "".join(f"<li>{escape(each)}</li>" for each in result.advice)
     return Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8")).substitute(
         title=escape(result.title),
+        date=result.date,
+        cluster=escape(result.cluster),
+        exits=escape(result.exits_in_words or "not seen to exit"),
         url=escape(result.url),
         seconds=f"{result.end:.0f}",
         forecast=escape(result.forecast.summary),

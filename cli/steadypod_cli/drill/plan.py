@@ -8,7 +8,7 @@ from steadypod.cluster import installation
 from steadypod.kube.objects import Json, dig, name_of, quoted
 from steadypod.kube.pods import is_serving
 from steadypod.model.snapshot import Snapshot
-from steadypod_cli.analysis.inventory import PodSource
+from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.cluster import Cluster
 from steadypod_cli.errors import UserError
 from steadypod_cli.terminal import count
@@ -26,6 +26,7 @@ class DrillRequest(NamedTuple):
     port: str | None
     path: str
     https: bool
+    grpc: bool
     rate: int
     image: str | None
 
@@ -49,11 +50,9 @@ class DrillPlan:
 
 
 async def make(cluster: Cluster, request: DrillRequest) -> DrillPlan:
-    workloads = await cluster.workloads([request.workload])
-    sources, snapshots = (await cluster.inventory(workloads)).sources, await cluster.snapshots(workloads)
-    if not sources or not snapshots:
+    if not (sources := (await cluster.inventory([request.workload])).sources):
         raise UserError(f"{request.workload} has no pod template of its own")
-    source, snapshot = sources[0], snapshots[0]
+    source, snapshot = sources[0], (await cluster.snapshots(sources))[0]
     if not request.evict and (why := _cannot_restart(source.obj)):
         raise UserError(f"{source.title} cannot be restarted, as {why}; try --evict")
     url = _url(_service(source, request.service), request)
@@ -108,10 +107,13 @@ def _url(service: Json, request: DrillRequest) -> str:
         raise UserError(f"--path takes a path such as /api, not the URL {quoted(request.path)}")
     port, address = chosen[0], service["spec"]["clusterIP"]
     secure = request.https or port["port"] == 443 or "https" in (port.get("name"), port.get("appProtocol"))
+    is_grpc = request.grpc or "grpc" in (port.get("appProtocol"), port.get("name", "").partition("-")[0])
+    if is_grpc and request.https:
+        raise UserError("gRPC calls are made without TLS only")
     host = f"[{address}]" if ":" in address else address
     # Without $, which the kubelet would expand in the pod's command.
     path = quote(request.path.strip().removeprefix("/"), safe="/?&=%:@+,;", errors="surrogateescape")
-    return f"{'https' if secure else 'http'}://{host}:{port['port']}/{path}"
+    return f"{'grpc' if is_grpc else 'https' if secure else 'http'}://{host}:{port['port']}/{path}"
 
 
 async def _image(cluster: Cluster, wanted: str | None) -> Json:

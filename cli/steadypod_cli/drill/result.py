@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from steadypod.kube.objects import Json, Key
 from steadypod_cli.analysis.forecast import Outlook
+from steadypod_cli.drill.exits import Exit
 from steadypod_cli.load import Client, Failure
 
 CLIENTS = {Client.NEW: "New connections", Client.KEPT_ALIVE: "Kept-alive"}
@@ -34,6 +35,8 @@ class Stretch(NamedTuple):
 @dataclass
 class Result:
     workload: Key
+    cluster: str
+    date: str
     disruption: str
     url: str
     start: float
@@ -44,6 +47,7 @@ class Result:
     failed: Counter[Client]
     failures: list[Failure]
     events: list[PodEvent]
+    exits: list[Exit]
     forecast: Outlook
     advice: list[str]
 
@@ -52,7 +56,14 @@ class Result:
         return f"{self.workload.kind} {self.workload.namespace}/{self.workload.name}: {self.disruption}"
 
     def causes(self, client: Client) -> Counter[str]:
-        return Counter(each.cause for each in self.failures if each.client is client)
+        """They add up to `failed`, even if the kubelet has rotated the load pod's log."""
+        known = Counter(each.cause for each in self.failures if each.client is client)
+        return known + Counter({"cause no longer in the log": self.failed[client] - known.total()})
+
+    @property
+    def exits_in_words(self) -> str:
+        tally = Counter((each.manner, each.code) for each in self.exits)
+        return ", ".join(f"{number} {manner} (code {code})" for (manner, code), number in tally.most_common())
 
     def causes_in_words(self, client: Client) -> str:
         return ", ".join(f"{number:,} {cause}" for cause, number in self.causes(client).most_common())
@@ -85,6 +96,8 @@ class Result:
     def as_json(self) -> Json:
         return {
             **self.workload._asdict(),
+            "cluster": self.cluster,
+            "date": self.date,
             "disruption": self.disruption,
             "url": self.url,
             "seconds": round(self.end, 2),
@@ -100,5 +113,6 @@ class Result:
             "forecast": {"verdict": self.forecast.verdict, "summary": self.forecast.summary},
             "advice": self.advice,
             "events": [each._asdict() | {"time": round(each.time, 2)} for each in self.events],
+            "exits": [each._asdict() for each in self.exits],
             "failures": self.failures,
         }

@@ -12,7 +12,7 @@ from steadypod.kube.pods import is_dead, is_ready, is_serving
 from steadypod.kube.selectors import as_query
 from steadypod.model.stops import stop_of
 from steadypod.model.workloads import selector_of
-from steadypod_cli.drill import advice
+from steadypod_cli.drill import advice, exits
 from steadypod_cli.drill.load_pod import POLL_SECONDS, LoadPod
 from steadypod_cli.drill.plan import DrillPlan
 from steadypod_cli.drill.result import Phase, PodEvent, Result
@@ -39,7 +39,7 @@ class Runner:
     async def run(self) -> Result:
         plan = self._plan
         self._progress("Starting the load pod", "")
-        async with self._load.running():
+        async with self._load.running(), exits.watching(self._api, plan) as endings:
             await self._observe()
             before, began = len(self._events), time.time()
             await self._disrupt()
@@ -49,13 +49,15 @@ class Runner:
         shift = self._load.clock_offset - began
         end = report.time + shift
         start = min(end - max(report.sent.values()) / plan.request.rate, -1)
-        counted = (each for each in report.failures if each.time <= report.time)
+        counted = report.failures[: report.counted]
         events = [
             each._replace(time=start if index < before else min(each.time - began, end))
             for index, each in enumerate(self._events)
         ]
         result = Result(
             workload=plan.source.key,
+            cluster=self._api.transport.server,
+            date=format_time(began),
             disruption=plan.disruption,
             url=plan.url,
             start=start,
@@ -65,6 +67,7 @@ class Runner:
             failed=report.failed_in_all,
             failures=[replace(each, time=round(each.time + shift, 3)) for each in counted],
             events=events,
+            exits=list(endings.values()),
             forecast=advice.forecast(plan),
             advice=[],
         )

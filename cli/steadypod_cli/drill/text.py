@@ -18,12 +18,15 @@ _MOST_PODS = 24
 def show(result: Result) -> None:
     page = Page()
     page.line((result.title, "bold"))
+    page.line((f"{result.date} on {result.cluster}", "dim"))
     page.line()
     for client, label in CLIENTS.items():
         failed = result.failed[client]
         causes = result.causes_in_words(client)
         counts = f"{failed:,} of {result.sent[client]:,} failed" + (f" ({causes})" if causes else "")
         page.paragraph(counts, lead=label.ljust(_LABEL), style="red" if failed else "green")
+    if result.exits:
+        page.paragraph(result.exits_in_words, lead="Old pods".ljust(_LABEL))
     page.line("Forecast".ljust(_LABEL), (result.forecast.summary, "dim"))
     page.line()
     _timeline(page, result, page.width - _LABEL - 1)

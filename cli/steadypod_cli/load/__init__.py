@@ -14,9 +14,9 @@ class Client(StrEnum):
     NEW = "new"
     """Opens a connection for each request."""
     KEPT_ALIVE = "kept-alive"
-    """Reuses its connections until the server answers with `Connection: close`."""
+    """Reuses its connections until the server closes them."""
     UNIQUE_PORT = "unique-port"
-    """Like NEW, but never reuses a source port, so no stale conntrack source leads it to a dead pod."""
+    """Like NEW, but never reuses a source port, so no stale conntrack entry leads it to a dead pod."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class Report:
     failed_in_all: Counter[Client] = field(default_factory=Counter, compare=False)
     """From the totals, and so right even where only the end of the output was read."""
 
+    counted: int = field(default=0, compare=False)
+    """How many of `failures` came before the totals."""
+
     @property
     def failed(self) -> Counter[Client]:
         return Counter(failure.client for failure in self.failures)
@@ -53,7 +56,7 @@ class Report:
                         report.failures.append(Failure(when, Client(client), cause))
                     case {"event": "totals", "sent": sent, "final": final} as totals:
                         report.sent, report.final = _by_client(sent), final
-                        report.time = totals.get("time", 0)
+                        report.time, report.counted = totals.get("time", 0), len(report.failures)
                         report.failed_in_all = _by_client(totals.get("failed", {}))
         return report
 

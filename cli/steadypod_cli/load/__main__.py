@@ -1,7 +1,7 @@
-"""Sends HTTP requests at a steady rate and counts those that fail: `python -m steadypod_cli.load URL`.
+"""Sends requests at a steady rate and counts those that fail: `python -m steadypod_cli.load URL`.
 
-Requests leave on a clock, whatever became of earlier ones, so a slow failure hides nothing. None is
-retried. The output is one JSON object a line, which `Report.parse` reads back.
+Requests leave on a clock, whatever became of earlier ones, so a slow failure hides nothing. None that a
+server has read is retried. The output is one JSON object a line, which `Report.parse` reads back.
 """
 
 import argparse
@@ -12,10 +12,14 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, urlsplit
 
 from steadypod_cli.load import Client
 from steadypod_cli.load.target import UNIQUE_PORTS, Target
+
+if TYPE_CHECKING:
+    from steadypod_cli.load.grpc_target import GrpcTarget
 
 
 async def _every(interval: float, action: Callable[[], object]) -> None:
@@ -31,8 +35,15 @@ def _emit(event: str, **fields: object) -> None:
     print(json.dumps({"event": event, **fields}), flush=True)
 
 
+def _grpc() -> "type[GrpcTarget]":
+    from steadypod_cli.load.grpc_target import GrpcTarget  # It takes 20 MiB.
+
+    return GrpcTarget
+
+
 async def generate(options: argparse.Namespace) -> None:
-    target = Target(options.url, options.connections, options.timeout)
+    kind = _grpc() if options.url.scheme == "grpc" else Target
+    target = kind(options.url, options.connections, options.timeout)
     sent = dict.fromkeys(options.clients, 0)
     failed = dict.fromkeys(options.clients, 0)
 
@@ -66,14 +77,14 @@ async def generate(options: argparse.Namespace) -> None:
         await stop.wait()
         for clock in clocks:
             clock.cancel()
-    target.close()
+    await target.close()
     emit_totals(final=True)
 
 
 def _http_url(text: str) -> SplitResult:
     url = urlsplit(text)
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not an http:// or https:// URL")
+    if url.scheme not in ("http", "https", "grpc") or not url.hostname or url.port == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not an http://, https:// or grpc:// URL")
     return url
 
 

@@ -1,11 +1,13 @@
-"""Single HTTP/1.1 requests. A client library would hide the failures that matter, by reconnecting."""
+"""Single HTTP/1.1 requests. A client library would hide the failures that matter, by retrying."""
 
 import asyncio
 import errno
 import os
+import socket
 import ssl
 import time
 from collections import deque
+from contextlib import suppress
 from urllib.parse import SplitResult, urlunsplit
 
 import httptools
@@ -15,6 +17,7 @@ from steadypod_cli.load import Client, Failure
 # Below Linux's ephemeral range, which the other clients draw from.
 UNIQUE_PORTS = range(1024, 32768)
 _READ_BYTES = 1 << 16
+_RESET_SECONDS = 0.05
 _MALFORMED = (httptools.HttpParserError, httptools.HttpParserUpgrade)
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -22,6 +25,10 @@ Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 class RequestError(Exception):
     """The message is the cause."""
+
+
+class _UnreadError(Exception):
+    """The server closed an idle connection, and never read the request. Real clients then open another."""
 
 
 class Target:
@@ -50,24 +57,36 @@ class Target:
     async def _request(self, client: Client) -> None:
         keep = client is Client.KEPT_ALIVE
         # The pool fills before it is used, and is used in turn, so that it spans several pods.
-        reuse = keep and len(self._idle) >= self._connections
-        reader, writer = self._idle.popleft() if reuse else await self._connect(client)
+        if keep and len(self._idle) >= self._connections:
+            with suppress(_UnreadError):
+                return await self._exchange(self._idle.popleft(), keep=True, is_reused=True)
+        return await self._exchange(await self._connect(client), keep=keep, is_reused=False)
+
+    async def _exchange(self, connection: Connection, *, keep: bool, is_reused: bool) -> None:
+        reader, writer = connection
         response = _Response()
         try:
-            if reader.at_eof():
-                # Named apart, because some clients notice this in time and quietly reconnect.
-                raise RequestError("closed while idle")
+            if is_reused and (reader.at_eof() or writer.is_closing()):
+                raise _UnreadError
             writer.write(f"{self._head}Connection: {'keep-alive' if keep else 'close'}\r\n\r\n".encode())
             await response.read(reader)
+        except (RequestError, ConnectionError) as error:
+            if (
+                is_reused
+                and not response.has_begun
+                and (isinstance(error, ConnectionError) or await _is_reset(writer))
+            ):
+                raise _UnreadError from None
+            raise
         finally:
             if keep and response.reusable:
-                self._idle.append((reader, writer))
+                self._idle.append(connection)
             else:
                 writer.close()
         if response.status >= 400:
             raise RequestError(f"HTTP {response.status}")
 
-    def close(self) -> None:
+    async def close(self) -> None:
         for _, writer in self._idle:
             writer.close()
 
@@ -84,6 +103,14 @@ class Target:
         raise RequestError("out of source ports")
 
 
+async def _is_reset(writer: asyncio.StreamWriter) -> bool:
+    """A request that crossed the server's close draws a reset. One that the server had read does not."""
+    await asyncio.sleep(_RESET_SECONDS)
+    if writer.is_closing():  # As TLS does by itself, which leaves no telling.
+        return False
+    return bool(writer.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
+
+
 def _unverified_tls() -> ssl.SSLContext:
     """A pod's certificate seldom names its Service's address, and the requests carry nothing secret."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -97,12 +124,13 @@ class _Response:
 
     def __init__(self) -> None:
         self.status = 0
-        self.reusable = False
+        self.reusable = self.has_begun = False
         self._has_length = self._complete = False
         self._parser = httptools.HttpResponseParser(self)
 
     async def read(self, reader: asyncio.StreamReader) -> None:
         while not self._complete and (data := await reader.read(_READ_BYTES)):
+            self.has_begun = True
             self._parser.feed_data(data)
         if not self._complete and (self._has_length or self.status < 200):
             raise RequestError("connection closed")

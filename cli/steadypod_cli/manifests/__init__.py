@@ -1,105 +1,160 @@
-"""Kubernetes objects from files, folders and standard input."""
+"""Kubernetes objects from files, folders, charts, overlays and standard input."""
 
-import json
 import os
-import sys
-from collections.abc import Iterator, Sequence
+import re
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from steadypod.kube.objects import Json
-from steadypod_cli.manifests import kinds, parser, validation
-from steadypod_cli.manifests.located import InputError, Location
+from steadypod_cli.manifests import files, kinds, parser, reach, renderers, tree, validation
+from steadypod_cli.manifests.located import InputError, Location, Mapping, Origin, Unjudged
+from steadypod_cli.manifests.parser import TemplateError
 
-LARGEST_FILE = 64 * 2**20
-_SUFFIXES = (".yaml", ".yml", ".json")
+_HELM_SOURCE = re.compile(r"# Source: (\S+)")
 
 
 @dataclass
 class Manifests:
-    objects: list[Json] = field(default_factory=list)
+    objects: list[Any] = field(default_factory=list)
     """Those of the kinds that matter here, each with the types that the rules rely on."""
+    unjudged: list[Unjudged] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
 
 
-def read(paths: Sequence[Path]) -> Manifests:
+def read(paths: Sequence[Path], namespace: str, excluded: Sequence[str] = ()) -> Manifests:
     """Read all that can be read. One bad file or object never hides another."""
-    manifests = Manifests()
-    seen: set[str] = set()
-    for path in paths:
-        in_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
-        files = list(_files_in(path, manifests.errors)) if in_folder else [path]
-        if not files:
-            manifests.errors.append(InputError(Location(_name(path)), "it has no .yaml, .yml or .json file"))
-        for file in files:
-            if (real := os.path.realpath(file)) not in seen:
-                seen.add(real)
-                _read_file(file, manifests, in_folder=in_folder)
-    return manifests
-
-
-def _read_file(path: Path, manifests: Manifests, *, in_folder: bool) -> None:
-    name = _name(path)
-    try:
-        documents = parser.parse(_text_of(path), name)
-    except InputError as error:
-        manifests.errors.append(error)
-        return
-    objects = list(_objects_in(documents))
-    # A folder may hold other YAML too, such as a chart's values.
-    if not objects and not in_folder and any(each and not _is_list(each) for each in documents):
-        cause = "it holds no Kubernetes object, as nothing in it has an apiVersion and a kind"
-        manifests.errors.append(InputError(Location(name), cause))
-    for obj in objects:
-        try:
-            if kinds.matters(obj):
-                validation.validate(obj)
-                manifests.objects.append(obj)
-        except InputError as error:
-            manifests.errors.append(error)
-
-
-def _files_in(folder: Path, errors: list[InputError]) -> Iterator[Path]:
-    def note(error: OSError) -> None:
-        errors.append(_unreadable(Path(error.filename), error))
-
-    for parent, folders, files in os.walk(folder, onerror=note):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(files):
-            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
-                yield Path(parent, name)
-
-
-def _text_of(path: Path) -> str:
-    try:
-        if str(path) == "-":
-            data = sys.stdin.buffer.read(LARGEST_FILE + 1)
+    reader = _Reader()
+    for path in (each for each in paths if not tree.is_excluded(each, excluded)):
+        if path.name in (tree.CHART, *tree.KUSTOMIZATIONS) and os.path.isfile(path):  # noqa: PTH113
+            path = path.parent
+        if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
+            reader.folder(path, namespace, excluded)
         else:
-            with path.open("rb") as file:
-                data = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise _unreadable(path, error) from None
-    if len(data) > LARGEST_FILE:
-        raise InputError(Location(_name(path)), f"it is past the limit of {LARGEST_FILE >> 20} MiB; split it")
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(Location(_name(path), line), "it is not Unicode text; save it as UTF-8") from None
+            reader.file(path, is_named=True)
+    reach.assign(reader.plain)
+    return reader.manifests
 
 
-def _objects_in(values: list[Any]) -> Iterator[Json]:
+class _Reader:
+    """What was merely found in a folder may be a template or a patch. What was named has to be whole."""
+
+    def __init__(self) -> None:
+        self.manifests = Manifests()
+        self.plain: dict[Path, list[Mapping]] = {}
+        self._seen: set[str] = set()
+
+    def folder(self, root: Path, namespace: str, excluded: Sequence[str]) -> None:
+        found = tree.survey(root, excluded)
+        self.manifests.errors += found.errors
+        jobs: dict[Path, Callable[[], str]] = {
+            **{each / tree.CHART: partial(renderers.chart, each, namespace) for each in found.charts},
+            **{each: partial(renderers.overlay, each.parent) for each in found.kustomizations},
+        }
+        if not (jobs or found.plain):
+            cause = "it has no chart, overlay, or .yaml, .yml or .json file"
+            self.manifests.errors.append(InputError(Location(files.name_of(root)), cause))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            outputs = {file: pool.submit(job) for file, job in jobs.items() if self._is_new(file)}
+            for file in found.plain:
+                self.file(file, is_named=False, is_stray=file in found.strays)
+            for file, output in outputs.items():
+                self._rendered(file, output.result, is_named=file.parent == root)
+
+    def file(self, path: Path, *, is_named: bool, is_stray: bool = False) -> None:
+        if not self._is_new(path):
+            return
+        name = files.name_of(path)
+
+        def refuse(error: InputError) -> None:
+            is_valid = not is_named and (is_stray or isinstance(error, TemplateError))
+            self._note(error, "A file", is_error=not is_valid)
+
+        try:
+            text = files.text_of(path)
+            documents = list(parser.parse(text, name))
+        except InputError as error:
+            refuse(error)
+            return
+        sources = _helm_sources(text, None) if path == files.STDIN else []
+        objects = list(_objects_in(documents, Origin(name), sources))
+        if is_named and not objects and not any(map(_is_list, documents)):
+            cause = "it holds no Kubernetes object, as nothing in it has an apiVersion and a kind"
+            refuse(InputError(Location(name), cause if any(documents) else "it is empty"))
+        self.plain[path] = self._admit(objects, refuse, may_be_patch=not is_named)
+
+    def _rendered(self, file: Path, output: Callable[[], str], *, is_named: bool) -> None:
+        unit, is_chart = files.name_of(file.parent), file.name == tree.CHART
+        refuse = partial(self._note, what="A chart" if is_chart else "An overlay", is_error=is_named)
+        try:
+            text = output()
+            documents = list(parser.parse(text, unit))
+        except InputError as error:
+            refuse(error)
+            return
+        origin = Origin(files.name_of(file), ("rendered", unit), unit, has_lines=False)
+        self._admit(
+            _objects_in(documents, origin, _helm_sources(text, file.parent) if is_chart else []), refuse
+        )
+
+    def _admit(
+        self, objects: Iterable[Mapping], refuse: Callable[[InputError], None], *, may_be_patch: bool = False
+    ) -> list[Mapping]:
+        admitted = []
+        for obj in objects:
+            try:
+                if not kinds.matters(obj):
+                    why = kinds.unjudged_because(obj)
+                elif may_be_patch and kinds.is_patch(obj):
+                    why = "it has no selector, and so is taken for a patch"
+                else:
+                    why = None
+                    validation.validate(obj)
+                    admitted.append(obj)
+            except InputError as error:
+                refuse(error)
+            else:
+                self.manifests.unjudged += [Unjudged.of(obj, why)] if why else []
+        self.manifests.objects += admitted
+        return admitted
+
+    def _note(self, error: InputError, what: str, *, is_error: bool) -> None:
+        if is_error:
+            self.manifests.errors.append(error)
+        else:
+            self.manifests.unjudged.append(Unjudged(what, error.cause, error.location))
+
+    def _is_new(self, path: Path) -> bool:
+        is_new = (real := os.path.realpath(path)) not in self._seen
+        self._seen.add(real)
+        return is_new
+
+
+def _helm_sources(text: str, chart: Path | None) -> list[tuple[int, str]]:
+    """The template that Helm names at each line. Its paths start with the chart's name, not its folder."""
+    lines = enumerate(text.split("\n")) if "# Source: " in text else ()
+    named = ((number, match[1]) for number, line in lines if (match := _HELM_SOURCE.match(line)))
+    return [
+        (number, files.name_of(chart / path.partition("/")[2]) if chart else path) for number, path in named
+    ]
+
+
+def _objects_in(values: list[Any], origin: Origin, sources: list[tuple[int, str]]) -> Iterator[Mapping]:
     for value in values:
         if isinstance(value, list):
-            yield from _objects_in(value)
+            yield from _objects_in(value, origin, sources)
         elif _is_list(value):
             for item in value.get("items", ()):
                 # The API server's own lists, such as a DeploymentList, give the kind only once.
                 if isinstance(item, dict) and "kind" not in item and value["kind"] != "List":
                     item.update(kind=value["kind"].removesuffix("List"), apiVersion=value.get("apiVersion"))
-            yield from _objects_in(value.get("items", []))
-        elif isinstance(value, dict) and ("kind" in value or {"apiVersion", "metadata"} <= value.keys()):
+            yield from _objects_in(value.get("items", []), origin, sources)
+        elif isinstance(value, Mapping) and len(value.keys() & {"apiVersion", "kind", "metadata"}) >= 2:
+            before = bisect(sources, (value.line, ""))
+            value.origin = origin._replace(file=sources[before - 1][1], has_lines=False) if before else origin
             yield value
 
 
@@ -109,11 +164,3 @@ def _is_list(value: Any) -> bool:
         and str(value.get("kind")).endswith("List")
         and isinstance(value.get("items", []), list)
     )
-
-
-def _unreadable(path: Path, error: OSError) -> InputError:
-    return InputError(Location(_name(path)), str(error.strerror).lower())
-
-
-def _name(path: Path) -> str:
-    return "<stdin>" if str(path) == "-" else os.fsencode(path).decode(errors="replace")

@@ -1,11 +1,31 @@
 """Which objects are of a kind that is read here."""
 
 from difflib import get_close_matches
+from typing import Any
 
 from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, quoted
 from steadypod_cli.manifests.located import InputError, locate
 from steadypod_cli.manifests.schema import GROUPS
+
+_DEPLOYING = {
+    "helm.toolkit.fluxcd.io": ("HelmRelease",),
+    "argoproj.io": ("Application", "ApplicationSet"),
+    "helm.cattle.io": ("HelmChart",),
+}
+_RUN_BY_OPERATORS = {
+    "monitoring.coreos.com": ("Prometheus", "PrometheusAgent", "Alertmanager", "ThanosRuler"),
+    "postgresql.cnpg.io": ("Cluster", "Pooler"),
+    "kafka.strimzi.io": ("Kafka", "KafkaConnect"),
+}
+_DESCRIBING_PODS = (
+    "CustomResourceDefinition",
+    "ControllerRevision",
+    "ClusterPolicy",
+    "Policy",
+    "PodTemplate",
+)
+_FLUX_CHANGES = {"patches", "patchesStrategicMerge", "components", "postBuild", "targetNamespace"}
 
 
 def matters(obj: Json) -> bool:
@@ -34,3 +54,30 @@ def _refuse_misspelling(obj: Json, kind: str, version: object) -> None:
     ):
         [nearest] = get_close_matches(kind[:100].capitalize(), GROUPS, n=1, cutoff=0)
         raise InputError(locate(obj, "kind"), f"there is no kind {quoted(kind)}; the nearest is {nearest}")
+
+
+def unjudged_because(obj: Json) -> str | None:
+    """Why an object of a kind that is not read here may make pods all the same."""
+    kind, group = obj["kind"], str(obj.get("apiVersion")).rpartition("/")[0]
+    if kind in _DEPLOYING.get(group, ()):
+        return "it has another tool fetch and render its manifests"
+    if kind == "Kustomization" and group.endswith("fluxcd.io"):
+        changes = isinstance(obj.get("spec"), dict) and _FLUX_CHANGES.intersection(obj["spec"])
+        return "Flux changes the manifests of its path as it applies them" if changes else None
+    if kind in _RUN_BY_OPERATORS.get(group, ()):
+        return "an operator makes its pods"
+    if kind not in _DESCRIBING_PODS and _has_containers(obj):
+        return "it holds pods, but is of a kind that is not modelled"
+    return None
+
+
+def is_patch(obj: Json) -> bool:
+    """Whether a workload lacks what Kubernetes requires of a whole one, and a patch leaves out."""
+    spec = obj.get("spec")
+    return obj["apiVersion"] == "apps/v1" and not (isinstance(spec, dict) and "selector" in spec)
+
+
+def _has_containers(value: Any) -> bool:
+    if isinstance(value, dict):
+        return isinstance(value.get("containers"), list) or any(map(_has_containers, value.values()))
+    return isinstance(value, list) and any(map(_has_containers, value))

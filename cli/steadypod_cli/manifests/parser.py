@@ -6,7 +6,9 @@ nesting, expands aliases without limit, and takes several times as long.
 
 import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from sys import intern
 from typing import Any, NamedTuple
 
 import yaml
@@ -17,6 +19,7 @@ DEEPEST = 100
 ALIAS_FACTOR = 10
 ALIAS_ALLOWANCE = 2**20
 UNRENDERED = "it is an unrendered template; render it first, as in: helm template CHART | steadypod check -"
+_SCALAR = yaml.ScalarEvent
 
 # YAML 1.1, as Kubernetes reads it.
 _WORDS = {
@@ -34,13 +37,19 @@ _SURROGATE_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F
 _NEXT_JSON_OBJECT = re.compile(r"\}(\r?\n)+(?=\{\s*\")")
 
 
-def parse(text: str, file: str) -> list[Any]:
+class TemplateError(InputError):
+    def __init__(self, location: Location | None) -> None:
+        super().__init__(location, UNRENDERED)
+
+
+def parse(text: str, file: str) -> Iterator[Any]:
     """The value of each document. Null fields are left out, as they mean the same to Kubernetes."""
     text = text.replace("\ufeff", "")  # Files joined by `cat` keep theirs.
-    text = _SURROGATE_PAIR.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text)
+    if "\\u" in text:
+        text = _SURROGATE_PAIR.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text)
     text = _NEXT_JSON_OBJECT.sub(r"\g<0>--- ", text)
     try:
-        return _Builder(text, file).documents()
+        yield from _Builder(text, file).documents()
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text, file) from None
     except yaml.reader.ReaderError as error:
@@ -65,12 +74,10 @@ class _Builder:
         self._reached = 0
         """The greatest depth within the value that is being built."""
 
-    def documents(self) -> list[Any]:
-        documents = []
+    def documents(self) -> Iterator[Any]:
         while event := self._next():
             if type(event) is yaml.DocumentStartEvent:
-                documents.append(self._value(self._next(), 0))
-        return documents
+                yield self._value(self._next(), 0)
 
     def _value(self, event: Any, depth: int) -> Any:
         if type(event) is yaml.AliasEvent:
@@ -97,32 +104,51 @@ class _Builder:
         return items
 
     def _mapping(self, start: Any, depth: int) -> Mapping:
-        mapping = Mapping(self._file, start.start_mark.line + 1)
-        while type(event := self._next()) is not yaml.MappingEndEvent:
-            if type(event) is yaml.MappingStartEvent and event.flow_style and start.flow_style:
-                raise self._error(event, UNRENDERED)  # To YAML, {{ x }} is a mapping with a mapping as key.
-            key = self._value(event, depth)
-            if isinstance(key, dict | list):
-                raise self._error(event, "a key must be text, not a mapping or a list")
-            key = event.value if type(event) is yaml.ScalarEvent else str(key)
-            value = self._value(self._next(), depth)
-            if key == "<<":
-                self._merge(event, mapping, value)
-                continue
-            mapping.lines[key] = event.start_mark.line + 1
-            if value is None:
-                mapping.pop(key, None)
+        """Most of the time goes here, so a plain key and a plain value take no further call."""
+        mapping, first, take, size = Mapping(), start.start_mark.line, self._next, 0
+        offsets: dict[str, int] = {}
+        merged = []
+        while (kind := type(event := take())) is not yaml.MappingEndEvent:
+            key = (
+                intern(event.value)
+                if kind is _SCALAR and event.anchor is None
+                else self._key(event, start, depth)
+            )
+            if type(item := take()) is _SCALAR and item.anchor is None:
+                size += len(key) + len(item.value) + 4
+                value = _typed(item.value) if item.implicit[0] else item.value
             else:
-                mapping[key] = value
+                size += len(key) + 2
+                value = self._value(item, depth)
+            if key == "<<":
+                merged.append((event, value))
+            else:
+                mapping[key], offsets[key] = value, event.start_mark.line - first
+        self._size += size
+        for event, sources in merged:
+            self._merge(event, mapping, offsets, first, sources)
+        if None in mapping.values():
+            for key in [key for key, value in mapping.items() if value is None]:
+                del mapping[key], offsets[key]
+        mapping.line, mapping.offsets = first + 1, _shared(tuple(offsets.values()))
         return mapping
 
-    def _merge(self, event: Any, mapping: Mapping, sources: Any) -> None:
+    def _key(self, event: Any, start: Any, depth: int) -> str:
+        place = Location(self._file, event.start_mark.line + 1)
+        if type(event) is yaml.MappingStartEvent and event.flow_style and start.flow_style:
+            raise TemplateError(place)  # To YAML, {{ x }} is a mapping with a mapping as key.
+        key = self._value(event, depth)
+        if isinstance(key, dict | list):
+            raise InputError(place, "a key must be text, not a mapping or a list")
+        return str(event.value if type(event) is _SCALAR else key)
+
+    def _merge(self, event: Any, mapping: Mapping, offsets: dict[str, int], first: int, sources: Any) -> None:
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, Mapping):
                 raise self._error(event, "<< can merge only mappings")
-            for key, value in source.items():
-                if key not in mapping.lines:
-                    mapping[key], mapping.lines[key] = value, source.lines[key]
+            for (key, value), offset in zip(source.items(), source.offsets, strict=False):
+                if key not in mapping:
+                    mapping[key], offsets[key] = value, source.line - 1 + offset - first
 
     def _alias(self, event: Any, depth: int) -> Any:
         anchor = self._anchors.get(event.anchor)
@@ -145,6 +171,11 @@ class _Builder:
 
 
 @lru_cache(maxsize=4096)
+def _shared(offsets: tuple[int, ...]) -> tuple[int, ...]:
+    return offsets
+
+
+@lru_cache(maxsize=4096)
 def _typed(text: str) -> Any:
     """The value of a scalar without quotes."""
     if text in _WORDS:
@@ -159,7 +190,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
     numbers = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
     for number in numbers:
         if "{{" in lines[number] or "{%" in lines[number]:
-            return InputError(Location(file, number + 1), UNRENDERED)
+            return TemplateError(Location(file, number + 1))
     cause = " ".join(filter(None, (error.problem, error.context)))
     if re.match(r" *\t", lines[numbers[0]]):
         cause = "indent with spaces, not tabs"

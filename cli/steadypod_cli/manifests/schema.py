@@ -73,6 +73,7 @@ class Reference(TypedDict, total=False):
 
 class Named(TypedDict, total=False):
     name: str
+    namespace: str
 
 
 class LabelRequirement(TypedDict, total=False):
@@ -141,6 +142,10 @@ class VolumeMount(TypedDict, total=False):
     readOnly: bool
 
 
+class Resources(TypedDict, total=False):
+    limits: dict[str, Any]
+
+
 class Container(TypedDict, total=False):
     name: Required[Name]
     image: Name
@@ -151,6 +156,7 @@ class Container(TypedDict, total=False):
     livenessProbe: Probe
     startupProbe: Probe
     volumeMounts: Items[VolumeMount]
+    resources: Resources
 
 
 class ReadinessGate(TypedDict, total=False):
@@ -204,13 +210,14 @@ class PodAffinityTerm(TypedDict, total=False):
     topologyKey: Required[str]
 
 
-class PodAntiAffinity(TypedDict, total=False):
+class PodAffinity(TypedDict, total=False):
     requiredDuringSchedulingIgnoredDuringExecution: Items[PodAffinityTerm]
 
 
 class Affinity(TypedDict, total=False):
     nodeAffinity: NodeAffinity
-    podAntiAffinity: PodAntiAffinity
+    podAffinity: PodAffinity
+    podAntiAffinity: PodAffinity
 
 
 class PodSpec(TypedDict, total=False):
@@ -236,11 +243,15 @@ class Pace(TypedDict, total=False):
     maxUnavailable: Amount
 
 
+class Canary(Pace, total=False):
+    trafficRouting: dict[str, Any]
+
+
 class Strategy(TypedDict, total=False):
     type: str
     rollingUpdate: Pace
     rollingParams: Pace
-    canary: Pace
+    canary: Canary
 
 
 class ClaimTemplate(TypedDict, total=False):
@@ -311,13 +322,39 @@ class BudgetSpec(TypedDict, total=False):
     maxUnavailable: Amount
 
 
+class ScaleTarget(TypedDict, total=False):
+    kind: str
+    name: Required[str]
+
+
 class AutoscalerSpec(TypedDict, total=False):
-    scaleTargetRef: Required[Reference]
+    scaleTargetRef: Required[ScaleTarget]
     minReplicas: int
+    minReplicaCount: int
 
 
 class RouteSpec(TypedDict, total=False):
     to: Named
+    alternateBackends: Items[Named]
+
+
+class GatewayRule(TypedDict, total=False):
+    backendRefs: Items[Named]
+
+
+class GatewayRouteSpec(TypedDict, total=False):
+    parentRefs: Items[Named]
+    rules: Items[GatewayRule]
+
+
+class ClassSpec(TypedDict, total=False):
+    gatewayClassName: str
+    controller: str
+
+
+class BindingSpec(TypedDict, total=False):
+    serviceRef: Named
+    targetType: str
 
 
 class Backend(TypedDict, total=False):
@@ -342,17 +379,7 @@ class IngressSpec(TypedDict, total=False):
     rules: Items[IngressRule]
 
 
-class Peer(TypedDict, total=False):
-    podSelector: Selector
-
-
-Inbound = TypedDict("Inbound", {"from": Items[Peer]}, total=False)
-
-
-class Outbound(TypedDict, total=False):
-    to: Items[Peer]
-
-
+GATEWAY_ROUTES = ("HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute")
 SPECS: dict[tuple[str, str], type] = {
     **{(version.rpartition("/")[0], kind): WorkloadSpec for kind, version in API_VERSIONS.items()},
     ("", "ReplicationController"): ControllerSpec,
@@ -369,6 +396,11 @@ SPECS: dict[tuple[str, str], type] = {
     ("autoscaling", "HorizontalPodAutoscaler"): AutoscalerSpec,
     ("route.openshift.io", "Route"): RouteSpec,
     ("networking.k8s.io", "Ingress"): IngressSpec,
+    ("networking.k8s.io", "IngressClass"): ClassSpec,
+    ("gateway.networking.k8s.io", "Gateway"): ClassSpec,
+    **{("gateway.networking.k8s.io", kind): GatewayRouteSpec for kind in GATEWAY_ROUTES},
+    ("elbv2.k8s.aws", "TargetGroupBinding"): BindingSpec,
+    ("keda.sh", "ScaledObject"): AutoscalerSpec,
 }
 GROUPS = {kind: group for group, kind in SPECS}
 

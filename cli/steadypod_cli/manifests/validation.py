@@ -10,7 +10,7 @@ from typing_extensions import is_typeddict
 
 from steadypod.kube.objects import Json, dig, quoted
 from steadypod_cli.manifests.located import InputError, Steps, locate
-from steadypod_cli.manifests.parser import UNRENDERED
+from steadypod_cli.manifests.parser import TemplateError
 from steadypod_cli.manifests.schema import GROUPS, SPECS, Wanted, object_with
 
 # By pydantic's error type. The schema's own validators put theirs in the error's context.
@@ -49,7 +49,7 @@ def _explain(obj: Json, spec: type, error: ErrorDetails) -> InputError:
     if error["type"] == "missing" or (value == [] and _is_required(spec, steps)):
         return _fault(obj, steps, "is missing")
     if isinstance(value, str) and _PLACEHOLDER.search(value):
-        return InputError(locate(obj, *steps), UNRENDERED)
+        return TemplateError(locate(obj, *steps))
     wanted = _WANTED.get(error["type"]) or error["ctx"]["wanted"]
     return _fault(obj, steps, f"must be {wanted.description}, not {_found(value, wanted)}")
 

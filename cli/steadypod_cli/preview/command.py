@@ -13,7 +13,7 @@ from steadypod.rules.admission.draft import Change
 from steadypod.settings.config import Config
 from steadypod_cli import manifests
 from steadypod_cli.analysis import inventory
-from steadypod_cli.analysis.inventory import PodSource
+from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.analysis.templates import patched
 from steadypod_cli.manifests.located import locate
 from steadypod_cli.terminal import Page, complain, print_json
@@ -22,7 +22,7 @@ _STYLES = {"+": "green", "-": "red", " ": "dim"}
 
 
 def run(paths: Sequence[Path], namespace: str, *, as_json: bool) -> int:
-    files = manifests.read(paths)
+    files = manifests.read(paths, namespace)
     found = inventory.take(files.objects, namespace, Config())
     admissions = [(source, admit(source.pod, source.opted_in)) for source in found.sources]
     if as_json:
@@ -35,8 +35,8 @@ def run(paths: Sequence[Path], namespace: str, *, as_json: bool) -> int:
         if not admissions:
             page.line("No workloads found.")
         page.show()
-    for key, why in found.skipped:
-        complain(f"skipping {key.kind} {key.namespace}/{key.name}, as {why}", "warning")
+    for each in (*found.unjudged, *files.unjudged):
+        complain(f"{each.location}: {each.what} is left out: {each.why}", "warning")
     for error in files.errors:
         complain(str(error))
     return 2 if files.errors else 0

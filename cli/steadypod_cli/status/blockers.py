@@ -18,6 +18,7 @@ from steadypod.model.snapshot import Snapshot
 from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.handover.budgets import budget_trouble
 from steadypod.rules.handover.replacement import creation_failure
+from steadypod_cli.analysis.profile import PodProfile
 from steadypod_cli.terminal import Line, duration
 
 _LONGEST_MESSAGE = 300
@@ -32,7 +33,7 @@ def of_rollout(snapshot: Snapshot, now: float) -> list[Line]:
     return [*_of_workload(snapshot), *of_pods]
 
 
-def of_drain(snapshot: Snapshot, *, surges: bool) -> list[Line]:
+def of_drain(snapshot: Snapshot, profile: PodProfile) -> list[Line]:
     budgets = {name_of(each): each for pod in snapshot.live_pods for each in snapshot.budgets_of(pod)}
     if len(budgets) > 1:
         return [
@@ -46,8 +47,14 @@ def of_drain(snapshot: Snapshot, *, surges: bool) -> list[Line]:
             f"{dig(budget, 'status', 'desiredHealthy') or 0} required."
         )
         for name, budget in budgets.items()
-        if not dig(budget, "status", "disruptionsAllowed") and not surges
+        if not dig(budget, "status", "disruptionsAllowed") and not _a_handover_makes_room(budget, profile)
     ]
+
+
+def _a_handover_makes_room(budget: Json, profile: PodProfile) -> bool:
+    """It adds one healthy pod."""
+    healthy, required = (dig(budget, "status", f"{each}Healthy") or 0 for each in ("current", "desired"))
+    return profile.surges and healthy >= required
 
 
 def _of_workload(snapshot: Snapshot) -> Iterator[Line]:

@@ -1,13 +1,19 @@
 """From the arguments to the output."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from steadypod.cluster import installation
-from steadypod.kube.objects import Json, dig, uid_of
+from steadypod.kube.objects import Json, controller_of, dig, key_of, name_of, quoted, uid_of
+from steadypod.kube.pods import is_dead, node_name
 from steadypod_cli.cluster import Cluster, with_cluster
+from steadypod_cli.errors import UserError
 from steadypod_cli.options import Scope
 from steadypod_cli.status import text
-from steadypod_cli.status.summary import summarise
+from steadypod_cli.status.coverage import SCENARIOS, Covered
+from steadypod_cli.status.summary import Summary, summarise
 from steadypod_cli.terminal import complain, print_json
 
 _LATEST_EVENTS = 5
@@ -17,42 +23,105 @@ _WITHOUT = {
 }
 
 
-def run(scope: Scope, reference: str | None, *, as_json: bool) -> None:
-    async def work(cluster: Cluster) -> None:
-        workloads = await cluster.workloads([] if reference is None else [reference])
-        sources = {source.key: source for source in (await cluster.inventory(workloads)).sources}
+class StatusRequest(NamedTuple):
+    """The command line."""
+
+    reference: str | None
+    required: Sequence[str]
+    only_uncovered: bool
+    as_json: bool
+
+
+def run(scope: Scope, request: StatusRequest) -> int:
+    required = _scenarios(request.required)
+    kind, _, node = (request.reference or "").strip().partition("/")
+    if kind.lower() not in ("node", "nodes", "no"):
+        node = ""
+    elif not scope.namespace:
+        scope = replace(scope, all_namespaces=True)
+    references = [request.reference] if request.reference is not None and not node else []
+
+    async def work(cluster: Cluster) -> int:
+        inventory, troubles = await cluster.inventory(references), await _troubles(cluster)
+        pairs = zip(inventory.sources, await cluster.snapshots(inventory.sources), strict=True)
+        if node and cluster.nodes and node not in map(name_of, cluster.nodes):
+            raise UserError(f"there is no node {quoted(node)}")
+        in_full = request.as_json or bool(references)
         summaries = [
-            summarise(cluster, source, snapshot, time.time())
-            for snapshot in await cluster.snapshots(workloads)
-            if (source := sources.get(snapshot.workload.key))
+            summarise(
+                cluster, source, snapshot, time.time(), is_down=bool(troubles), in_full=in_full, node=node
+            )
+            for source, snapshot in pairs
+            if not node or node in map(node_name, snapshot.all_pods)
         ]
-        events = await _events(cluster, workloads[0]) if reference else []
-        warnings = await _installation_warnings(cluster)
-        if as_json:
-            print_json({"workloads": summaries, "events": events, "warnings": warnings})
-            return
-        if reference and summaries:
-            text.show_one(summaries[0], events, time.time())
+        in_question = required or (("drain",) if node else SCENARIOS)
+        shown = [each for each in summaries if not request.only_uncovered or _has_gap(each, in_question)]
+        events = await _events(cluster, inventory.sources[0].obj) if references and summaries else []
+        bare = await _bare_pods(cluster, node) if node else []
+        warnings = [*troubles, *(f"{each.what} is left out: {each.why}" for each in inventory.unjudged)]
+        if cluster.installed is None:
+            home = scope.installed_in
+            warnings.append(
+                f"you may not read namespace {home}, so the chart's defaults and pause are not counted"
+            )
+
+        totals = _totals(summaries)
+        if request.as_json:
+            extra = {"node": node, "barePods": bare} if node else {}
+            print_json({"workloads": shown, "totals": totals, "events": events, "warnings": warnings} | extra)
         else:
-            text.show_overview(summaries, with_namespace=scope.all_namespaces)
-        for warning in warnings:
-            complain(warning, "warning")
+            if node:
+                text.show_node(node, shown, bare)
+            elif references and shown:
+                text.show_one(shown[0], events, time.time())
+            else:
+                text.show_overview(shown, totals, with_namespace=scope.all_namespaces)
+            for warning in warnings:
+                complain(warning, "warning")
+        return int(
+            bool(troubles or (bare and "drain" in required))
+            or any(_has_gap(each, required) for each in summaries)
+        )
 
-    with_cluster(scope, work)
+    return with_cluster(scope, work)
 
 
-async def _installation_warnings(cluster: Cluster) -> list[str]:
-    home = cluster.scope.installed_in
-    if cluster.installed is None:
-        return [f"you may not read namespace {home}, so the chart's defaults and pause are not counted"]
-    if not cluster.installed:
-        return [f"steadypod is not installed in namespace {home}; see --installed-in"]
-    warnings = ["steadypod is paused"] if cluster.config.paused else []
+def _scenarios(options: Sequence[str]) -> list[str]:
+    names = [name for option in options for name in option.lower().replace(",", " ").split()]
+    if unknown := min(set(names) - {*SCENARIOS, "all"}, default=None):
+        raise UserError(f"--require takes {', '.join(SCENARIOS)} or all, not {quoted(unknown)}")
+    return list(SCENARIOS) if "all" in names else names
+
+
+def _has_gap(summary: Summary, scenarios: Sequence[str]) -> bool:
+    return any(summary.coverage[name].covered is not Covered.YES for name in scenarios)
+
+
+def _totals(summaries: list[Summary]) -> dict[str, dict[str, int]]:
+    return {
+        name: {
+            each.value: sum(summary.coverage[name].covered is each for summary in summaries)
+            for each in Covered
+        }
+        for name in SCENARIOS
+    }
+
+
+async def _bare_pods(cluster: Cluster, node: str) -> list[str]:
+    pods = (pod for pod in await cluster.all("Pod") if node_name(pod) == node and not is_dead(pod))
+    return ["/".join(key_of(pod)[1:]) for pod in pods if not controller_of(pod)]
+
+
+async def _troubles(cluster: Cluster) -> list[str]:
+    """Why steadypod protects nothing just now."""
+    if cluster.installed is False:
+        return [f"steadypod is not installed in namespace {cluster.scope.installed_in}; see --installed-in"]
+    troubles = ["steadypod is paused"] if cluster.config.paused else []
     for name, consequence in _WITHOUT.items():
         deployment = await cluster.own("Deployment", name)
         if deployment and not dig(deployment, "status", "readyReplicas"):
-            warnings.append(f"{name} has no ready pod, so {consequence}")
-    return warnings
+            troubles.append(f"{name} has no ready pod, so {consequence}")
+    return troubles
 
 
 async def _events(cluster: Cluster, workload: Json) -> list[Json]:

@@ -1,6 +1,6 @@
 """One workload's status. The fields are those of the JSON output."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 from steadypod import marks
@@ -9,27 +9,28 @@ from steadypod.kube.pods import is_serving, node_name, some_names, waiting_state
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
 from steadypod.model.stops import stop_of
-from steadypod.rules.admission import admit
-from steadypod.rules.admission.shortfall import missing_seconds
+from steadypod.rules.admission import admit, drain_delay
 from steadypod.rules.coverage import running_pods
 from steadypod.rules.guarded_stop.start import RULE
 from steadypod.rules.handover import record
 from steadypod.rules.handover.crashloops import is_crash_looping
+from steadypod.rules.handover.record import Stage
 from steadypod.rules.handover.replacement import LONGEST_HOLD_SECONDS
 from steadypod.rules.reconcile import reconcile
 from steadypod.settings.config import Config
 from steadypod.settings.levels import Level
 from steadypod.settings.schema import NAMES
-from steadypod_cli.analysis.forecast import HANGING_CONNECTIONS
-from steadypod_cli.analysis.inventory import PodSource
-from steadypod_cli.analysis.rehearsal import Rehearsal
-from steadypod_cli.analysis.templates import patched
+from steadypod_cli.analysis.forecast import HANGING_CONNECTIONS, TITLES
+from steadypod_cli.analysis.profile import PodProfile
+from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.cluster import Cluster
-from steadypod_cli.status import blockers, spread
+from steadypod_cli.status import blockers, coverage, spread
+from steadypod_cli.status.coverage import Cover, Covered
 from steadypod_cli.terminal import Line
 
 # What the other sections say better.
 _SHOWN_ELSEWHERE = (Reason.BAD_SETTING, Reason.PROTECTION_SKIPPED, Reason.POD_STUCK)
+_HANDING_OVER = (Stage.HELD, Stage.RELEASED)
 
 
 class State(StrEnum):
@@ -75,6 +76,7 @@ class Summary:
     name: str
     state: State
     reason: str
+    coverage: dict[str, Cover]
     ready: int
     desired: int
     settings: list[SettingRow]
@@ -87,24 +89,46 @@ class Summary:
     notes: list[Line]
 
 
-def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: float) -> Summary:
-    snapshot = replace(snapshot, loaded_neighbours=source.neighbours)
+def summarise(
+    cluster: Cluster,
+    source: PodSource,
+    snapshot: Snapshot,
+    now: float,
+    *,
+    is_down: bool,
+    in_full: bool,
+    node: str = "",
+) -> Summary:
+    """Settings and protections are left out unless `in_full`. A drain is that of `node`, if one is named."""
     resolved, settings = snapshot.context.resolved, snapshot.settings
-    lacking = running_pods.missing_protections(snapshot)
+    lacking = running_pods.missing_protections(snapshot) if settings.enabled else {}
+    stock = PodProfile(source, source.pod, services_known=True)
+    profile = stock.admitted if source.protected and not is_down else stock
     protections, skipped = (
-        _protections(source, cluster.config) if source.context.settings.enabled else ([], [])
+        _protections(stock.admitted, cluster.config)
+        if in_full and source.context.settings.enabled
+        else ([], [])
     )
-    surges = source.protected and any(each.rule == "eviction" for each in protections)
-    state, reason = _state(cluster, source, snapshot, len(lacking))
+    in_the_way = blockers.of_drain(snapshot, profile)
+    places = {node_name(pod) for pod in snapshot.pods if is_serving(pod)}
+    covers = coverage.of(
+        profile,
+        lacks_sleep=any(change.rule == drain_delay.RULE for each in lacking.values() for change in each),
+        blockers=in_the_way,
+        together=places == {node} if node else len(places) == 1 if places else None,
+    )
+    state, reason = _state(cluster, source, snapshot, is_down) or _degree(snapshot, len(lacking), covers)
     return Summary(
         *source.key,
         state,
         reason,
+        covers,
         ready=sum(map(is_serving, snapshot.pods)),
         desired=dig(snapshot.obj, "status", "desiredNumberScheduled") or snapshot.workload.replicas,
         settings=[
             SettingRow(name, getattr(settings, attribute), resolved.sources.get(name, "default"))
             for name, attribute in NAMES.items()
+            if in_full
         ],
         ignored=list(map(str, resolved.problems)),
         protections=protections,
@@ -123,14 +147,17 @@ def summarise(cluster: Cluster, source: PodSource, snapshot: Snapshot, now: floa
                 name_of(pod), handover.cause, handover.stage, format_time(_plausible(handover.deadline, now))
             )
             for pod in snapshot.pods
-            if (handover := record.read(pod)) and handover.under_way
+            if (handover := record.read(pod)) and handover.stage in _HANDING_OVER and not is_terminating(pod)
         ],
-        blockers=blockers.of_rollout(snapshot, now) + blockers.of_drain(snapshot, surges=surges),
+        blockers=blockers.of_rollout(snapshot, now) + in_the_way,
         notes=[*_notes(snapshot, now), *spread.uneven(snapshot, cluster.nodes)],
     )
 
 
-def _state(cluster: Cluster, source: PodSource, snapshot: Snapshot, lacking: int) -> tuple[State, str]:
+def _state(
+    cluster: Cluster, source: PodSource, snapshot: Snapshot, is_down: bool
+) -> tuple[State, str] | None:
+    """None if steadypod is at work for it."""
     level = snapshot.context.resolved.sources.get("enabled")
     if cluster.installed is False:
         return State.OFF, f"steadypod is not installed in namespace {cluster.scope.installed_in}"
@@ -148,21 +175,28 @@ def _state(cluster: Cluster, source: PodSource, snapshot: Snapshot, lacking: int
         )
     if snapshot.settings.dry_run:
         return State.DRY_RUN, "steadypod only reports what it would do"
+    return (State.OFF, "a part of steadypod is down") if is_down else None
+
+
+def _degree(snapshot: Snapshot, lacking: int, covers: dict[str, Cover]) -> tuple[State, str]:
     if lacking:
         return State.PARTLY, f"{lacking} of {len(snapshot.live_pods)} pods must be replaced to be protected"
-    return State.PROTECTED, f"the {level} opted in"
+    if gaps := [TITLES[name].lower() for name, cover in covers.items() if cover.covered is not Covered.YES]:
+        return State.PARTLY, f"a {' or '.join(gaps)} is not known to be covered"
+    return State.PROTECTED, f"the {snapshot.context.resolved.sources.get('enabled')} opted in"
 
 
-def _protections(source: PodSource, config: Config) -> tuple[list[Explained], list[Explained]]:
+def _protections(profile: PodProfile, config: Config) -> tuple[list[Explained], list[Explained]]:
     """What a new pod gets and what the operator would do for it; and what it would not, with the reason."""
+    source = profile.source
     admission = admit(source.pod, source.opted_in)
     first_reasons = {change.rule: change.reason for change in reversed(admission.changes)}
     given = [Explained(*each) for each in reversed(first_reasons.items())]
     skipped = [Explained(skip.rule, skip.reason) for skip in admission.skips]
-    if delay := missing_seconds(patched(source.pod, admission.patch), source.opted_in):
+    if delay := profile.deletion_delay:
         given.append(Explained(RULE, f"leaves its Services {delay} s before it is deleted"))
-    rehearsal, settings = Rehearsal(source, source.pod), source.opted_in.settings
-    if why := rehearsal.eviction_not_held_because():
+    rehearsal, settings = profile.rehearsal, source.opted_in.settings
+    if why := rehearsal.eviction_not_held_because:
         skipped.append(Explained("eviction", str(why)))
     else:
         given.append(
@@ -171,7 +205,7 @@ def _protections(source: PodSource, config: Config) -> tuple[list[Explained], li
                 f"waits up to {settings.surge_timeout_seconds or LONGEST_HOLD_SECONDS} s for a replacement",
             )
         )
-    actions = rehearsal.on_silent_node()
+    actions = profile.on_silent_node
     if Reason.HANDOVER_STARTED in actions:
         given.append(Explained("failover", "is replaced as soon as its node falls silent"))
     else:

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 
 from steadypod.kube.objects import Json, parse_time
+from steadypod_cli.analysis.forecast import TITLES
+from steadypod_cli.status.coverage import Covered
 from steadypod_cli.status.summary import Explained, State, Summary
-from steadypod_cli.terminal import Page, Span, duration
+from steadypod_cli.terminal import Page, Span, count, duration
 
 _STYLES = {State.PROTECTED: "green", State.PARTLY: "yellow", State.DRY_RUN: "cyan", State.OFF: "dim"}
+_COVERED_STYLES = {Covered.YES: "green", Covered.NO: "red", Covered.UNKNOWN: "yellow"}
 _MOST_PODS = 20
 
 
-def show_overview(summaries: list[Summary], *, with_namespace: bool) -> None:
+def show_overview(
+    summaries: list[Summary], totals: dict[str, dict[str, int]], *, with_namespace: bool
+) -> None:
     page = Page()
     rows: list[list[Span]] = [
         [
@@ -18,30 +23,95 @@ def show_overview(summaries: list[Summary], *, with_namespace: bool) -> None:
             f"{each.kind.lower()}/{each.name}",
             f"{each.ready}/{each.desired}",
             (each.state, _STYLES[each.state]),
+            *((cover.covered, _COVERED_STYLES[cover.covered]) for cover in each.coverage.values()),
         ]
         for each in summaries
     ]
-    heading: list[Span] = [(title, "bold") for title in ("NAMESPACE", "WORKLOAD", "READY", "STATE")]
+    heading = _titles("NAMESPACE", "WORKLOAD", "READY", "STATE", *map(str.upper, totals))
     if summaries:
         page.table([row if with_namespace else row[1:] for row in (heading, *rows)])
-    else:
+    if not (total := sum(totals["rollout"].values())):
         page.line("No workloads found.")
+    else:
+        _heading(page, f"Of {count(total, 'workload')}")
+        page.table(
+            [
+                [
+                    TITLES[name],
+                    f"{each['yes']:,} covered",
+                    f"{each['no']:,} not",
+                    f"{each['unknown']:,} unknown",
+                ]
+                for name, each in totals.items()
+            ],
+            2,
+        )
     for each in summaries:
-        handovers = [
-            f"{handover.pod} is being handed over ({handover.cause})." for handover in each.handovers
-        ]
-        lines = [*each.blockers, *handovers, *each.ignored, *each.notes]
-        _section(page, f"{each.kind} {each.namespace}/{each.name}", lines)
+        _section(page, _title(each), [*each.blockers, *_handovers(each), *each.ignored, *each.notes])
     page.show()
+
+
+def show_node(node: str, summaries: list[Summary], bare_pods: list[str]) -> None:
+    page, by_risk = Page(), sorted(summaries, key=lambda each: each.coverage["drain"].covered is Covered.YES)
+    page.line((f"Node {node}", "bold"), f"  {count(len(summaries), 'workload')}")
+    rows: list[list[Span]] = [
+        [
+            each.namespace,
+            f"{each.kind.lower()}/{each.name}",
+            f"{sum(pod.node == node for pod in each.pods)} of {len(each.pods)}",
+            (each.coverage["drain"].summary, _COVERED_STYLES[each.coverage["drain"].covered]),
+        ]
+        for each in by_risk
+    ]
+    if rows:
+        page.line()
+        page.table([_titles("NAMESPACE", "WORKLOAD", "PODS HERE", "IN A DRAIN"), *rows])
+    _section(
+        page, "Why", [f"{_title(each)}: {why}." for each in by_risk if (why := each.coverage["drain"].reason)]
+    )
+    _section(page, "Bare pods, which a drain deletes for good, and only with --force", bare_pods)
+    delays = [
+        f"{_title(each)}: {line}"
+        for each in summaries
+        for line in (*each.coverage["drain"].blockers, *_handovers(each, node), *_stopping(each, node))
+    ]
+    _section(page, "What holds up a drain now", delays or ["Nothing."], "bold red" if delays else "bold")
+    page.show()
+
+
+def _title(summary: Summary) -> str:
+    return f"{summary.kind} {summary.namespace}/{summary.name}"
+
+
+def _titles(*titles: str) -> list[Span]:
+    return [(title, "bold") for title in titles]
+
+
+def _handovers(summary: Summary, node: str = "") -> list[str]:
+    here = {pod.name for pod in summary.pods if node in ("", pod.node)}
+    return [
+        f"{each.pod} is being handed over ({each.cause}), until {each.deadline} at the latest."
+        for each in summary.handovers
+        if each.pod in here
+    ]
+
+
+def _stopping(summary: Summary, node: str) -> list[str]:
+    pods = (pod for pod in summary.pods if pod.node == node and pod.state in ("Stopping", "Terminating"))
+    return [f"{pod.name} is still stopping." for pod in pods]
 
 
 def show_one(summary: Summary, events: list[Json], now: float) -> None:
     page = Page()
     page.line(
-        (f"{summary.kind} {summary.namespace}/{summary.name}", "bold"),
+        (_title(summary), "bold"),
         f"  {summary.ready}/{summary.desired} ready",
     )
     page.paragraph(summary.reason, lead=(f"{summary.state.capitalize()}: ", _STYLES[summary.state]))
+    _heading(page, "Coverage")
+    for name, cover in summary.coverage.items():
+        lead = (f"  {TITLES[name]:<12}{cover.covered:<9}", _COVERED_STYLES[cover.covered])
+        page.paragraph(": ".join(filter(None, (cover.summary, cover.reason))), lead=lead)
     _section(page, "Blockers", summary.blockers, "bold red")
     if chosen := [each for each in summary.settings if each.source != "default"]:
         _heading(page, "Settings")

@@ -21,11 +21,14 @@ _API_VERSIONS = API_VERSIONS | {
     "Lease": "coordination.k8s.io/v1",
     "PodDisruptionBudget": "policy/v1",
     "Ingress": "networking.k8s.io/v1",
+    "IngressClass": "networking.k8s.io/v1",
+    **dict.fromkeys(("Gateway", "HTTPRoute", "GRPCRoute"), "gateway.networking.k8s.io/v1"),
+    "TargetGroupBinding": "elbv2.k8s.aws/v1beta1",
     "Route": "route.openshift.io/v1",
     "MutatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
     "ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
 }
-_IRREGULAR_PLURALS = {"Ingress": "ingresses"}
+_IRREGULAR_PLURALS = {"Ingress": "ingresses", "IngressClass": "ingressclasses"}
 
 Observer = Callable[[Json, str | None], None]
 """Takes an object and its watch event's type, which is None if it was listed."""

@@ -23,6 +23,8 @@ RULES: dict[str, Callable[[PodProfile], Iterable[Finding]]] = {
         availability.budget_pins_node,
         availability.recreate_downtime,
         availability.rolling_downtime,
+        availability.rollout_deadlock,
+        availability.unready_pods_served,
         stopping.sleep_uses_up_grace,
         stopping.no_drain,
         stopping.short_drain,
@@ -32,6 +34,7 @@ RULES: dict[str, Callable[[PodProfile], Iterable[Finding]]] = {
         probes.slow_readiness,
         probes.slow_hang_restart,
         availability.slow_failover,
+        availability.outage,
     )
 }
 

@@ -14,7 +14,7 @@ GRACE = "terminationGracePeriodSeconds"
 
 _GKE_GATE = "cloud.google.com/load-balancer-neg-ready"
 _LARGEST_GRACE = 2**63 - 1
-_LOAD_BALANCER_GATES = (
+LOAD_BALANCER_GATES = (
     "target-health.elbv2.k8s.aws/",
     "target-health.eks.amazonaws.com/",
     "target-health.alb.ingress.k8s.aws/",
@@ -29,7 +29,7 @@ def wanted_seconds(pod: Json, context: Context) -> int:
         return 0
     gates = pod["spec"].get("readinessGates")
     behind_balancer = gates and any(
-        gate.get("conditionType", "").startswith(_LOAD_BALANCER_GATES) for gate in gates
+        gate.get("conditionType", "").startswith(LOAD_BALANCER_GATES) for gate in gates
     )
     return LOAD_BALANCER_SECONDS if behind_balancer else DEFAULT_SECONDS
 
