@@ -13,6 +13,7 @@ APP = "localhost/lab-app:lab"
 NGINX = "localhost/lab-nginx:lab"
 ROUTER = "localhost/lab-router:lab"
 CONNECTIONS = "localhost/lab-connections:lab"
+FRAMEWORKS = "localhost/lab-frameworks:lab"
 PAUSE = "localhost/lab-pause:lab"
 STEADYPOD_REPOSITORY = "localhost/steadypod"
 STEADYPOD = f"{STEADYPOD_REPOSITORY}:lab"  # Always the latest build.
@@ -54,6 +55,11 @@ def fixtures() -> list[Image]:
     files = _snapshot(ROOT / "lab/containers", ".")
     targets = {PAUSE: "pause", APP: "app", NGINX: "nginx", ROUTER: "router", CONNECTIONS: "connections"}
     return [Image(name, files, target) for name, target in targets.items()]
+
+
+def frameworks() -> Image:
+    """Large, and so provided only where it is needed."""
+    return Image(FRAMEWORKS, _snapshot(ROOT / "lab/containers", "."), "frameworks")
 
 
 def _snapshot(root: Path, *entries: str) -> dict[Path, bytes]:

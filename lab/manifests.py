@@ -38,11 +38,11 @@ def container(name: str = "app", *args: str, image: str = images.APP, port: int 
     }
 
 
-def seldom_probed(app: Object) -> Object:
+def seldom_probed(app: Object, start_seconds: int = 300) -> Object:
     """For crowds: probing a hundred pods every second would take a quarter of the lab's cores."""
     probe = app["readinessProbe"]
     return app | {
-        "startupProbe": probe | {"failureThreshold": 10**6},
+        "startupProbe": probe | {"failureThreshold": start_seconds},
         "readinessProbe": probe | {"periodSeconds": 10, "timeoutSeconds": 5},
     }
 

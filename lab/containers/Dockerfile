@@ -36,3 +36,12 @@ FROM servers AS connections
 COPY connections.py /
 USER 65532
 ENTRYPOINT ["/usr/bin/python3", "-I", "-u", "/connections.py"]
+
+FROM servers AS frameworks
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends gunicorn nodejs uvicorn \
+    && rm -r /var/lib/apt/lists /var/cache/apt \
+    && printf '%s\n' 'async def app(scope, receive, send):' \
+        '    await send({"type": "http.response.start", "status": 204})' \
+        '    await send({"type": "http.response.body"})' >/asgi.py
+USER 65532

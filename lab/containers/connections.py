@@ -4,6 +4,7 @@
 prints "CLIENT SENT ENDED" for each request that fails and "ready" once each client has had an answer.
 """
 
+import signal
 import socket
 import struct
 import sys
@@ -28,17 +29,21 @@ Request = Callable[[], object]
 
 def serve() -> None:
     server = grpc.server(ThreadPoolExecutor(4))
-    methods = {"Echo": grpc.unary_unary_rpc_method_handler(lambda request, _: request)}
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("lab", methods)])
+    echo: grpc.RpcMethodHandler[bytes, bytes] = grpc.unary_unary_rpc_method_handler(
+        lambda request, _: request
+    )
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("lab", {"Echo": echo})])
     server.add_insecure_port(f"0.0.0.0:{GRPC_PORT}")
     server.start()
+    signal.signal(signal.SIGTERM, lambda *_: server.stop(grace=5))
     server.wait_for_termination()
 
 
 def channel(host: str, _: int) -> Request:
     """With gRPC's defaults, but that it shares no connection with the other copies."""
     own = grpc.insecure_channel(f"ipv4:{host}:{GRPC_PORT}", [("grpc.use_local_subchannel_pool", 1)])
-    return lambda: own.unary_unary("/lab/Echo")(b"", timeout=1)
+    echo: grpc.UnaryUnaryMultiCallable[bytes, bytes] = own.unary_unary("/lab/Echo")
+    return lambda: echo(b"", timeout=1)
 
 
 def pool(host: str, _: int) -> Request:

@@ -21,7 +21,7 @@ from lab.twins.stage import FIRST, LABEL, Stage, Twin
 from lab.wait import WaitTimeoutError, wait_for
 from lab.workloads import name_of
 
-_ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 _MOST_SAMPLES = 20
 _PATIENCE_SECONDS = 30
 """How long a twin gets to end a rollout or a drain that its stock twin has not ended."""
@@ -125,14 +125,14 @@ class Scene:
 
     def roll_out(self) -> None:
         revision = str(time.time())
-        self.timed(lambda twin: twin.roll(revision), kinds=_ROLLING_KINDS)
+        self.timed(lambda twin: twin.roll(revision), kinds=ROLLING_KINDS)
 
     def begin_rollout(self) -> None:
         revision = str(time.time())
-        self.each_pair(lambda twin: twin.roll(revision), _ROLLING_KINDS)
+        self.each_pair(lambda twin: twin.roll(revision), ROLLING_KINDS)
 
     def finish_rollout(self) -> None:
-        self.timed(lambda _: None, kinds=_ROLLING_KINDS)
+        self.timed(lambda _: None, kinds=ROLLING_KINDS)
 
     def cut(self, seconds: float) -> None:
         with self.stage.cluster.isolated(VICTIM):
@@ -312,7 +312,7 @@ DISRUPTIONS = [
     Disruption("repeated-cuts", repeated_cuts),
     Disruption("rollback", rollback, only=_CAN_WEDGE),
     Disruption("stopped-kubelet", stopped_kubelet, marks_node=True),
-    Disruption("lasting-loss", lasting_loss, marks_node=True),
+    Disruption("lasting-loss", lasting_loss, marks_node=True, forecast="node-loss"),
     Disruption("cut-in-rollout", cut_in_rollout, only=_CAN_WEDGE),
     Disruption("drain-in-rollout", drain_in_rollout, only=_CAN_WEDGE),
     Disruption("drain-given-up", rollout_after_drain, only=_CAN_WEDGE),

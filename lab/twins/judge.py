@@ -33,6 +33,18 @@ def longest_time(shape: Shape, stock_seconds: float, rounds: int, hopeful: bool)
     return float(with_noise(stock_seconds) + rounds * shape.replicas * each + hope)
 
 
+def agrees(forecast: str, shape: Shape, ours: Measured) -> bool:
+    """Two requests a second can miss a few errors, but not an outage."""
+    match forecast:
+        case "safe":
+            return not ours.failing
+        case "outage":
+            return bool(ours.failing) or shape.service is None
+        case "blocked":
+            return ours.took is None
+    return True
+
+
 def faults(
     shape: Shape,
     stock: Measured,
@@ -42,12 +54,13 @@ def faults(
     hopeful: bool,
     luck: int,
     must_keep_pods: bool,
-    forecast_safe: bool,
+    forecast: str = "unknown",
 ) -> Iterator[str]:
     if ours.failing > with_noise(stock.failing) + luck:
         yield Slower(f"requests fail for {ours.failing} s, against {stock.failing} s")
-    if ours.failing and forecast_safe:
-        yield f"requests fail for {ours.failing} s, though the forecast says safe"
+    if not agrees(forecast, shape, ours):
+        end = "" if ours.took is not None or not rounds else " and it does not end"
+        yield f"requests fail for {ours.failing} s{end}, though the forecast says {forecast}"
     if shape.singleton and ours.doubled > with_noise(stock.doubled):
         yield Slower(f"two copies run for {ours.doubled} s, against {stock.doubled} s")
     if ours.pods != stock.pods or ours.ready < stock.ready:

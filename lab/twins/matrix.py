@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from lab.processes import STEADYPOD
 from lab.shell import run as run_command
 from lab.shell import say
 from lab.twins import judge
-from lab.twins.disruptions import Disruption, Scene
+from lab.twins.disruptions import ROLLING_KINDS, Disruption, Scene
 from lab.twins.observer import Measured, observing
 from lab.twins.shapes import Shape
 from lab.twins.stage import Stage, staged
@@ -22,6 +23,8 @@ class Cell:
     stock: Measured
     ours: Measured
     faults: list[str]
+    forecast: str
+    """The verdict of `steadypod check`, if it has one for this disruption."""
 
     @property
     def is_only_slower(self) -> bool:
@@ -48,7 +51,11 @@ class Matrix:
         lines = (f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
         legend = 'Seconds in which requests fail, stock/steadypod. "!" marks a cell that is worse in any way.'
         verdict = self.faults or [f"None of {sum(map(len, self.cells.values()))} cells is worse than stock."]
-        return "\n".join([*lines, "", legend, "", *verdict])
+        forecasts = Counter(
+            cell.forecast for column in self.cells.values() for cell in column.values() if cell.forecast
+        )
+        tally = ", ".join(f"{number} {name}" for name, number in forecasts.most_common())
+        return "\n".join([*lines, "", legend, f"Forecasts: {tally or 'none'}.", "", *verdict])
 
 
 def run(cluster: Cluster, shapes: Sequence[Shape], disruptions: Sequence[Disruption]) -> Matrix:
@@ -75,7 +82,7 @@ def run(cluster: Cluster, shapes: Sequence[Shape], disruptions: Sequence[Disrupt
 def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[str]]:
     """The cells, and what went wrong outside any of them."""
     stage.reset(on_victim=disruption.needs_victim)
-    safe = _forecast_safe(stage, disruption.forecast) if disruption.forecast else set()
+    forecasts = _forecasts(stage, disruption.forecast) if disruption.forecast else {}
     with observing(stage) as measured:
         scene = Scene(stage, measured, hopeful=disruption.hopeful)
         disruption.act(scene)
@@ -88,6 +95,11 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
         say(f"{disruption.name}: Kubernetes kept some stock pods not ready for {luck} s longer than others")
     for stock, ours in stage.pairs:
         shape = ours.shape
+        # No file says that an app is broken, and the lab has no controller to roll out the other kinds.
+        is_put_through = not shape.broken and (
+            disruption.forecast != "rollout" or shape.kind in ROLLING_KINDS
+        )
+        forecast = forecasts.get(ours.api.namespace, "") if is_put_through else ""
         faults = judge.faults(
             shape,
             measured[stock],
@@ -97,10 +109,9 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
             luck=luck,
             must_keep_pods=disruption.keeps_pods
             or (disruption.marks_node and (shape.singleton or shape.stays)),
-            # No file says that an app is broken.
-            forecast_safe=ours.api.namespace in safe and not shape.broken,
+            forecast=forecast,
         )
-        cells[shape.name] = Cell(measured[stock], measured[ours], list(faults))
+        cells[shape.name] = Cell(measured[stock], measured[ours], list(faults), forecast)
     bystander = measured[stage.bystander]
     if bystander.failing or bystander.marks or not bystander.kept:
         scene.faults.append(f"the bystander was affected: {bystander}")
@@ -108,12 +119,10 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
     return cells, scene.faults
 
 
-def _forecast_safe(stage: Stage, scenario: str) -> set[str]:
-    """The namespaces whose workload `steadypod check` expects to keep serving."""
+def _forecasts(stage: Stage, scenario: str) -> dict[str, str]:
+    """By namespace."""
     command = ("check", "--cluster", "--all-namespaces", "--fail-on=never", "--output=json")
     report = json.loads(run_command(STEADYPOD, *command, env=stage.cluster.api.environment()))
     return {
-        each["namespace"]
-        for each in report["workloads"]
-        if each["forecast"][scenario]["steadypod"]["verdict"] == "safe"
+        each["namespace"]: each["forecast"][scenario]["steadypod"]["verdict"] for each in report["workloads"]
     }

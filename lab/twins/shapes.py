@@ -152,7 +152,7 @@ def template(shape: Shape, namespace: str, host_port: int, revision: str, *, bro
         app["ports"][0]["hostPort"] = host_port
     app |= shape.app
     if app["readinessProbe"]:
-        app = manifests.seldom_probed(app)
+        app = manifests.seldom_probed(app, 10**6) if broken else manifests.seldom_probed(app)
     spec: Object = {"containers": [*shape.before_app, app], "automountServiceAccountToken": False}
     if shape.claim:
         spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": NAME}}]

@@ -4,11 +4,12 @@ import json
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from lab import installed, manifests
+from lab import images, installed, manifests
 from lab.wait import wait_for
 from lab.workloads import deploy
 
@@ -112,3 +113,54 @@ def test_readyz_is_suggested_only_where_a_pod_really_has_it(api):
         if finding["rule"] == "liveness-style-readiness"
     }
     assert suggested == {"has": True, "lacks": False, "answers-all": False}
+
+
+def node_server(on_request, on_sigterm):
+    program = f"const s = require('http').createServer((_, r) => {on_request}).listen(8080); {on_sigterm}"
+    return {"image": images.FRAMEWORKS, "command": ["node", "-e", program]}
+
+
+SERVERS = {
+    "gunicorn": {
+        "image": images.FRAMEWORKS,
+        "command": [
+            "gunicorn",
+            "--bind=:8080",
+            "--worker-tmp-dir=/dev/shm",
+            "wsgiref.simple_server:demo_app",
+        ],
+    },
+    "uvicorn": {
+        "image": images.FRAMEWORKS,
+        "command": ["uvicorn", "--host=0.0.0.0", "--port=8080", "--lifespan=off", "--app-dir=/", "asgi:app"],
+    },
+    "node": node_server("r.end()", "process.on('SIGTERM', () => s.close())"),
+    "nginx": {"image": images.NGINX},
+    "grpc": {
+        "image": images.CONNECTIONS,
+        "readinessProbe": {"tcpSocket": {"port": 9000}, "periodSeconds": 1},
+    },
+    "dies": node_server("setTimeout(() => r.end(), 400)", "process.on('SIGTERM', () => process.exit())"),
+    "deaf": node_server("r.end()", ""),
+}
+
+
+@pytest.mark.disruptive
+@pytest.mark.slow
+def test_real_servers_pass_a_drill_and_one_that_dies_with_requests_in_flight_does_not(cluster, api):
+    cluster.provide(images.frameworks())
+    for name, server in SERVERS.items():
+        app = manifests.container() | {"args": []} | server
+        spec = {"containers": [app], "terminationGracePeriodSeconds": 6}
+        deploy(api, manifests.deployment(name, annotations=PROTECTED, pod_spec=spec))
+    api.patch("Service", "grpc", {"spec": {"ports": [{"name": "grpc", "port": 9000}]}})
+
+    def drill(name):
+        return steadypod(api, "drill", f"deploy/{name}", "--yes", "--rate=25")
+
+    with ThreadPoolExecutor(2) as pool:
+        drills = dict(zip(SERVERS, pool.map(drill, SERVERS), strict=True))
+    print({name: (each["clients"], each["exits"]) for name, each in drills.items()})
+    assert {name for name, each in drills.items() if each["failures"]} - {"deaf"} == {"dies"}
+    assert {each["manner"] for each in drills["dies"]["exits"]} == {"exited at once"}
+    assert {each["manner"] for each in drills["deaf"]["exits"]} == {"ignored SIGTERM"}

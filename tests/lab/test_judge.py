@@ -11,9 +11,9 @@ from lab.twins.shapes import Shape
 STOCK = Measured(failing=10, doubled=1, took=3, pods=1, ready=1, kept=1)
 
 
-def judged(shape=Shape("lone", singleton=True), *, forecast_safe=False, **ours):  # noqa: B008
+def judged(shape=Shape("lone", singleton=True), *, forecast="", **ours):  # noqa: B008
     ours = replace(STOCK, **ours)
-    terms = {"rounds": 1, "hopeful": False, "luck": 0, "must_keep_pods": True, "forecast_safe": forecast_safe}
+    terms = {"rounds": 1, "hopeful": False, "luck": 0, "must_keep_pods": True, "forecast": forecast}
     return list(faults(shape, STOCK, ours, **terms))
 
 
@@ -21,7 +21,9 @@ def judged(shape=Shape("lone", singleton=True), *, forecast_safe=False, **ours):
     "harm",
     [
         {"failing": 17},
-        {"failing": 1, "forecast_safe": True},
+        {"failing": 1, "forecast": "safe"},
+        {"failing": 0, "forecast": "outage"},
+        {"forecast": "blocked"},
         {"doubled": 9},
         {"took": 12},
         {"took": None},
