@@ -15,11 +15,12 @@ from lab.wait import wait_for
 
 _NODE = "n2"
 _MANY = scaled(60, least=2)
+_STOCK, _BY_HAND, _OURS = "stock", "with a 10 s sleep, restarted by hand first", "steadypod"
 
 
 def main() -> None:
     with lifecycle.session() as cluster:
-        rows = [*_one_each(cluster), *(_many(cluster, opted_in=each) for each in (False, True))]
+        rows = [*_one_each(cluster), *(_many(cluster, how) for how in (_STOCK, _BY_HAND, _OURS))]
     report.conditions()
     report.table(["Drained", "Requests lost", "The drain ends after", "New pods are ready after"], rows)
 
@@ -49,22 +50,33 @@ def _one_each(cluster: Cluster) -> list[list[str]]:
     ]
 
 
-def _many(cluster: Cluster, *, opted_in: bool) -> list[str]:
+def _many(cluster: Cluster, how: str) -> list[str]:
     names = [f"web-{number}" for number in range(_MANY)]
-    annotations, app = OPT_IN if opted_in else {}, manifests.seldom_probed(manifests.container())
+    annotations, app = OPT_IN if how == _OURS else {}, manifests.seldom_probed(manifests.container())
+    if how == _BY_HAND:
+        app |= {"lifecycle": {"preStop": {"sleep": {"seconds": 10}}}}
+
+    def empty_the_node() -> float:
+        began = time.monotonic()
+        if how == _BY_HAND:
+            api.kubectl("cordon", _NODE)
+            api.kubectl("rollout", "restart", "deployment")
+            wait_for(lambda: _ready_elsewhere(api) == _MANY, 300, interval=2)
+        _timed_drain(api, "app")
+        return time.monotonic() - began
+
     with workloads.fresh_namespace(cluster.api) as api, ThreadPoolExecutor(1) as pool:
         try:
             deploy_on(api, [_NODE], *(_lone(name, annotations, containers=[app]) for name in names))
             with surveying(api, urls_of(api, *names), rate=4) as survey:
-                began, draining = time.monotonic(), pool.submit(_timed_drain, api, "app")
-                wait_for(lambda: _ready_elsewhere(api) == _MANY, 300, interval=0.5)
+                began, draining = time.monotonic(), pool.submit(empty_the_node)
+                wait_for(lambda: _ready_elsewhere(api) == _MANY, 300, interval=2)
                 ready, took = time.monotonic() - began, draining.result()
         finally:
             cluster.recover()
     wait_for(lambda: not api.list("Pod"), 120, interval=1)
     lost = f"{sum(survey.lost.values()):,} of {survey.sent_to_each * _MANY:,}"
-    title = f"{_MANY} lone replicas, {'steadypod' if opted_in else 'stock'}"
-    return [title, lost, f"{took:.1f} s", f"{ready:.1f} s"]
+    return [f"{_MANY} lone replicas, {how}", lost, f"{took:.1f} s", f"{ready:.1f} s"]
 
 
 def _lone(name: str, annotations: dict[str, str], **pod_spec: object) -> Object:

@@ -12,7 +12,7 @@ from steadypod.rules.admission.tolerations import kubernetes_default
 
 
 def pod_of(owner: Json, template: Json) -> Json:
-    """The pod as the webhook would be shown it, as far as the rules can tell the difference."""
+    """The pod as the webhook would be shown it, as far as the rules can tell. It shares parts with `template`."""
     metadata = {
         "name": name_of(owner),
         "generateName": owner["metadata"].get("generateName"),
@@ -20,38 +20,36 @@ def pod_of(owner: Json, template: Json) -> Json:
         "labels": labels_of(template),
         "annotations": annotations_of(template),
     }
-    spec = _copy(template["spec"])
-    spec.setdefault(GRACE, DEFAULT_GRACE_SECONDS)
-    for container in (*spec["containers"], *spec.get("initContainers", ())):
-        for port in container.get("ports", ()) if spec.get("hostNetwork") else ():
-            port.setdefault("hostPort", port["containerPort"])
-        for name in ("readinessProbe", *KILLING_PROBES):
-            if probe := container.get(name):
-                _default_probe(probe)
-    tolerations = spec.setdefault("tolerations", [])
+    spec = {GRACE: DEFAULT_GRACE_SECONDS} | template["spec"]
+    for name in spec.keys() & {"containers", "initContainers"}:
+        spec[name] = [_with_defaults(each, spec) for each in spec[name]]
+    tolerations = spec["tolerations"] = list(spec.get("tolerations", ()))
     for taint in NODE_FAILURE_TAINTS:
         if not any(tolerates(each, taint, "NoExecute") for each in tolerations):
             tolerations.append(kubernetes_default(taint))
             if owner["kind"] == "DaemonSet":
                 del tolerations[-1]["tolerationSeconds"]
     metadata = {key: value for key, value in metadata.items() if value}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": _copy(metadata), "spec": spec}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
 def patched(pod: Json, patch: list[Json]) -> Json:
-    result: Json = jsonpatch.apply_patch(_copy(pod), patch, in_place=True)
+    result: Json = jsonpatch.apply_patch(orjson.loads(orjson.dumps(pod)), patch, in_place=True)
     return result
 
 
-def _default_probe(probe: Json) -> None:
-    probe.update({name: probe.get(name) or default for name, default in PROBE_DEFAULTS.items()})
+def _with_defaults(container: Json, spec: Json) -> Json:
+    probes = (name for name in ("readinessProbe", *KILLING_PROBES) if container.get(name))
+    defaults: Json = {name: _probe_with_defaults(container[name]) for name in probes}
+    if spec.get("hostNetwork") and "ports" in container:
+        defaults["ports"] = [{"hostPort": each["containerPort"]} | each for each in container["ports"]]
+    return container | defaults
+
+
+def _probe_with_defaults(probe: Json) -> Json:
+    probe = probe | {name: probe.get(name) or default for name, default in PROBE_DEFAULTS.items()}
     if "httpGet" in probe:
-        probe["httpGet"].setdefault("path", "/")
-        probe["httpGet"].setdefault("scheme", "HTTP")
+        probe["httpGet"] = {"path": "/", "scheme": "HTTP"} | probe["httpGet"]
     if "grpc" in probe:
-        probe["grpc"].setdefault("service", "")
-
-
-def _copy(value: Json) -> Json:
-    copy: Json = orjson.loads(orjson.dumps(value))
-    return copy
+        probe["grpc"] = {"service": ""} | probe["grpc"]
+    return probe
