@@ -46,6 +46,10 @@ def opa() -> Path:
     return _conda("opa", "opa 1.17.*") / "bin/opa"
 
 
+def actionlint() -> Path:
+    return _conda("actionlint", "actionlint") / "bin/actionlint"
+
+
 def containerd() -> Path:
     """The directory of containerd: unpacked, since installing it starts a service and evicts Docker's."""
     return _unpacked("containerd") / "usr/bin"
