@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,11 +10,12 @@ from http import HTTPStatus
 from itertools import chain
 from typing import TypeVar
 
+from steadypod import marks
 from steadypod.cluster import installation
 from steadypod.cluster.api import Api, ApiError, plural_of
 from steadypod.cluster.transport import NoClusterError
 from steadypod.kube.kinds import API_VERSIONS
-from steadypod.kube.objects import Json, Key, controller_uid, key_of, name_of, quoted, uid_of
+from steadypod.kube.objects import Json, Key, annotations_of, controller_uid, key_of, name_of, quoted, uid_of
 from steadypod.kube.pods import node_name
 from steadypod.model.context import Context
 from steadypod.model.nodes import Node
@@ -60,6 +62,7 @@ class Cluster:
     config: Config = field(default_factory=Config)
     installed: bool | None = None
     """None if the user may not look."""
+    unreachable_because: str | None = None
     nodes: list[Json] = field(default_factory=list)
     """As read for the snapshots, if the user may list them."""
     _lists: dict[str, list[Json]] = field(default_factory=dict)
@@ -166,7 +169,8 @@ class Cluster:
             _allow_refusal(error)
             return
         self.installed = found is not None
-        self.config = Config.parse((found or {}).get("data") or {})
+        self.config = Config.of(found or {}, time.time())
+        self.unreachable_because = annotations_of(found or {}).get(marks.UNREACHABLE)
 
 
 def with_cluster(scope: Scope, work: Callable[[Cluster], Awaitable[T]]) -> T:

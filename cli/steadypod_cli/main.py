@@ -61,5 +61,6 @@ for service in (
     server_commands.operator,
     server_commands.agent,
     server_commands.settle,
+    server_commands.verify,
 ):
     app.command(rich_help_panel="Run by the chart")(service)

@@ -61,7 +61,14 @@ def agent(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
 
 
 def settle(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
-    """Pause steadypod, end every handover and lift every taint. Run it before uninstalling."""
+    """Pause steadypod for five minutes, end every handover and lift every taint, before an uninstall."""
     from steadypod_operator.settle import run
 
     run(namespace)
+
+
+def verify(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
+    """Check, by a dry run, that the API server can call the webhook."""
+    from steadypod_operator import reachability
+
+    reachability.verify(namespace)

@@ -50,4 +50,13 @@ NOT_READY_REASON = "NodeSilent"
 UNBUDGETED = f"{PREFIX}unbudgeted"
 """Label on one of steadypod's own pods, which takes it out of its disruption budget."""
 
+PING = f"{PREFIX}ping"
+"""Label in a dry run on steadypod's ConfigMap. The webhook changes its value from "asked" to "answered"."""
+
+UNREACHABLE = f"{PREFIX}webhook-unreachable"
+"""Annotation on that ConfigMap: why the API server cannot call the webhook."""
+
+SETTLING_UNTIL = f"{PREFIX}settling-until"
+"""Annotation on that ConfigMap: the time at which the pause that `steadypod settle` made ends by itself."""
+
 ANNOTATIONS = frozenset({APPLIED, HANDOVER, STOPPING, GUARDED, WOKEN, WAITS_FOR})

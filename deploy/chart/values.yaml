@@ -1,6 +1,7 @@
 image:
   repository: steadypod
   tag: "" # By default, the chart's appVersion.
+  digest: "" # Such as sha256:0123..., in place of the tag.
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -17,6 +18,10 @@ namespaceSelector: {}
 
 webhook:
   replicas: 2
+  # A private GKE control plane reaches only 443 and 10250. On the host's network 10260 stands in for 10250.
+  port: 10250
+  # For a control plane that cannot reach pods, as on EKS with an overlay network.
+  hostNetwork: false
   # No CPU limit: throttling would delay the creation of every pod.
   resources:
     requests: {cpu: 200m, memory: 128Mi}
@@ -39,7 +44,13 @@ agent:
 priorityClassName: ""
 nodeSelector: {kubernetes.io/os: linux}
 tolerations: []
+affinity: {}
 podAnnotations: {}
+podLabels: {}
+commonLabels: {}
+extraEnv: []
+serviceAccount:
+  annotations: {}
 
 # A ValidatingAdmissionPolicy that limits steadypod's writes to the fields it needs.
 writePolicy:

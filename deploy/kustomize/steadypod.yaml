@@ -299,9 +299,7 @@ spec:
       app.kubernetes.io/component: operator
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: steadypod
-        app.kubernetes.io/component: operator
+      labels: {"app.kubernetes.io/component":"operator","app.kubernetes.io/name":"steadypod"}
     spec:
       serviceAccountName: steadypod-operator
       priorityClassName: "steadypod"
@@ -395,9 +393,7 @@ spec:
       app.kubernetes.io/component: webhook
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: steadypod
-        app.kubernetes.io/component: webhook
+      labels: {"app.kubernetes.io/component":"webhook","app.kubernetes.io/name":"steadypod"}
     spec:
       serviceAccountName: steadypod-webhook
       priorityClassName: "steadypod"
@@ -453,13 +449,13 @@ spec:
           args:
             - webhook
             - --metrics-port=8080
-            - --port=8443
+            - --port=10250
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
             - --drain-seconds=6
           ports:
             - {name: metrics, containerPort: 8080}
-            - {name: https, containerPort: 8443}
+            - {name: https, containerPort: 10250}
           resources: {"limits":{"memory":"384Mi"},"requests":{"cpu":"200m","memory":"128Mi"}}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
@@ -486,6 +482,7 @@ metadata:
   labels:
     app.kubernetes.io/name: steadypod
     app.kubernetes.io/version: "0.1.0"
+  annotations: {admissions.enforcer/disabled: "true"}
 webhooks:
   - name: pods.steadypod.dev
     admissionReviewVersions: [v1]
@@ -513,6 +510,20 @@ webhooks:
       - {name: not-deleted-yet, expression: "oldObject.metadata.?labels[?'steadypod.dev/handover'].orValue('') == 'stopping' && !has(oldObject.metadata.deletionTimestamp)"}
     timeoutSeconds: 2
     sideEffects: None
+  # Sees only the operator's dry run on its own ConfigMap, and fails closed so that the dry run learns why.
+  - name: ping.steadypod.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: steadypod-webhook, namespace: "steadypod-system"}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [UPDATE], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "steadypod-system"}
+    objectSelector:
+      matchLabels: {steadypod.dev/ping: asked}
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    sideEffects: None
 ---
 # Source: steadypod/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -524,6 +535,7 @@ metadata:
   labels:
     app.kubernetes.io/name: steadypod
     app.kubernetes.io/version: "0.1.0"
+  annotations: {admissions.enforcer/disabled: "true"}
 webhooks:
   - name: gated-pods.steadypod.dev
     admissionReviewVersions: [v1]
@@ -547,6 +559,7 @@ metadata:
   labels:
     app.kubernetes.io/name: steadypod
     app.kubernetes.io/version: "0.1.0"
+  annotations: {admissions.enforcer/disabled: "true"}
 webhooks:
   - name: evictions.steadypod.dev
     admissionReviewVersions: [v1]
@@ -646,6 +659,7 @@ spec:
     - name: annotations
       expression: >-
         ["steadypod.dev/handover", "steadypod.dev/stopping", "steadypod.dev/woken"] +
+        ["security.openshift.io/validated-scc-subject-type"] +
         (variables.operator ? ["steadypod.dev/applied", "steadypod.dev/guarded"] : []) +
         (request.kind.kind != "ReplicaSet" ? [] :
         dyn(object).metadata.?annotations.orValue({}).filter(k, k.startsWith("steadypod.dev/")) +
@@ -714,7 +728,7 @@ spec:
         new.clientConfig.?url == old.clientConfig.?url &&
         ["name", "namespace", "port"].all(k, new.clientConfig.?service[?k] == old.clientConfig.?service[?k]) &&
         (new.clientConfig.?service.?path == old.clientConfig.?service.?path ||
-        new.clientConfig.?service.?path.orValue("").matches("^/(mutate|mutate-last|status|evict|delete)/[0-9a-f]+$"))))
+        new.clientConfig.?service.?path.orValue("").matches("^/(mutate|mutate-last|status|evict|delete|ping)/[0-9a-f]+$"))))
     # Kubernetes would fill a Secret of another type with the token of any account in the namespace.
     - message: steadypod may create only the Secret of its certificate
       expression: >-

@@ -141,5 +141,11 @@ _SPECIAL: dict[str, Object] = {
     "/agent/resources": _RESOURCES,
     "/nodeSelector": _STRINGS,
     "/podAnnotations": _STRINGS,
+    "/podLabels": _STRINGS,
+    "/commonLabels": _STRINGS,
+    "/serviceAccount/annotations": _STRINGS,
+    "/extraEnv": _list_of({"type": "object", "required": ["name"]}),
+    "/image/digest": {"type": "string", "pattern": "^(sha256:[0-9a-f]{64})?$"},
+    "/webhook/port": {"type": "integer", "minimum": 1024, "maximum": 65534, "not": {"const": 8080}},
     "/monitoring/labels": _STRINGS,
 }

@@ -19,13 +19,14 @@ from steadypod.cluster.transport import NoClusterError
 from steadypod.kube.objects import Key
 from steadypod.model.decisions import Plan
 from steadypod.model.reasons import Reason
-from steadypod_operator import certificates, own_pods, watches
+from steadypod_operator import certificates, own_pods, reachability, watches
 from steadypod_operator.certificates import Certificates
 from steadypod_operator.failover import bulletin, node_monitor, witnesses
 from steadypod_operator.failover.bulletin import Bulletin
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.failover.witnesses import Replica
 from steadypod_operator.queue import Lane, WorkQueue
+from steadypod_operator.reachability import Reachability
 from steadypod_operator.reconciler import Reconciler
 from steadypod_operator.watches import Watches
 from steadypod_operator.workload_gauges import WorkloadGauges
@@ -104,6 +105,10 @@ class Operator:
             note=lambda _, plan: self._bulletin.add(plan.withdrawn),
             reasons=_MOVING_TRAFFIC,
         )
+        self._reachability = Reachability(api, self._installation)
+        reachability.UNREACHABLE.set_function(
+            lambda: self._election.is_leader() and self._reachability.is_lost
+        )
         LEADER.set_function(self._election.is_leader)
         PAUSED.set_function(lambda: self._installation.config.paused)
         HANDOVERS.set_function(lambda: len(self._index.marked_pods))
@@ -121,6 +126,10 @@ class Operator:
             ("tell the agents", self._bulletin.publish, bulletin.POLL_SECONDS),
             ("resync", self._periodic_resync, _RESYNC_SECONDS),
         ]
+        if self._options.replica.pod:  # Outside a pod there is no chart, and so no registration.
+            chores.append(
+                ("call the webhook", self._when_leading(self._reachability.check), reachability.POLL_SECONDS)
+            )
         async with telemetry.serving(self._options.metrics_port, self._health), asyncio.TaskGroup() as group:
             tasks: list[asyncio.Task[None]] = [group.create_task(repeat(*chore)) for chore in chores]
             tasks.append(group.create_task(self._queue.work(self._pass)))

@@ -9,7 +9,7 @@ from steadypod.cluster.api import Api, ApiError
 from steadypod.cluster.executor import Executor
 from steadypod.cluster.installation import OPERATOR, POLL_SECONDS, Installation
 from steadypod.cluster.transport import NoClusterError
-from steadypod.kube.objects import Key, is_terminating, key_of
+from steadypod.kube.objects import Key, format_time, is_terminating, key_of
 from steadypod.model.decisions import Patch, decide
 from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
@@ -20,6 +20,8 @@ from steadypod_operator.failover.witnesses import Replica
 from steadypod_operator.reconciler import Reconciler
 
 _GIVE_UP_SECONDS = 90
+# Argo CD runs the hook even when it then keeps every object, so the pause has to end by itself.
+_PAUSE_SECONDS = 300
 _QUIET_SECONDS = 2 * POLL_SECONDS + 1
 """Long enough for every replica to have heard of the pause."""
 
@@ -30,14 +32,15 @@ def run(namespace: str) -> None:
         asyncio.run(_settle(namespace))
     except (NoClusterError, ApiError) as error:
         raise SystemExit(f"Cannot settle: {error}") from None
-    telemetry.log.info("Paused, with no handover or taint left.")
+    telemetry.log.info("Paused for five minutes, with no handover or taint left.")
 
 
 async def _settle(namespace: str) -> None:
     async with Api.connect() as api:
         installation, executor = Installation(api, namespace), Executor(api, OPERATOR)
         if config_map := await api.get(installation.config_map):
-            pause = Patch(config_map, {"data": {"paused": "true"}})
+            until = {marks.SETTLING_UNTIL: format_time(time.time() + _PAUSE_SECONDS)}
+            pause = Patch(config_map, {"metadata": {"annotations": until}})
             await executor.run([decide("settle", Reason.PAUSED, "Pausing steadypod", None, pause)])
             await installation.refresh()
             if not installation.config.paused:

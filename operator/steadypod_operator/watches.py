@@ -13,6 +13,7 @@ import kopf
 
 from steadypod import marks
 from steadypod.cluster.api import WATCH_SLACK_SECONDS, Api, Observer, api_version_of, path_of, plural_of
+from steadypod.cluster.client import needs_proxy
 from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key
 from steadypod_operator.failover.node_monitor import NodeMonitor
@@ -65,7 +66,11 @@ class Watches:
         @kopf.on.login(registry=registry)
         async def login(**_: Any) -> kopf.AiohttpSession:
             connector = aiohttp.TCPConnector(ssl=self._api.transport.tls, limit=0, force_close=True)
-            session = aiohttp.ClientSession(connector=connector, middlewares=[self._send], trust_env=True)
+            session = aiohttp.ClientSession(
+                connector=connector,
+                middlewares=[self._send],
+                trust_env=needs_proxy(self._api.transport.server),
+            )
             return kopf.AiohttpSession(server=self._api.transport.server, aiohttp_session=session)
 
         @kopf.on.cleanup(registry=registry)

@@ -16,6 +16,7 @@ from steadypod.kube.objects import Key
 from steadypod.model.decisions import Decision, Patch, Subject
 from steadypod.model.reasons import Reason
 from steadypod.rules.failover.verdict import NodeState
+from steadypod.settings.config import Config
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.failover.witnesses import Replica
 from steadypod_operator.reconciler import Reconciler
@@ -90,4 +91,4 @@ def test_settling_clears_real_marks_and_leaves_lookalikes(api, home):
     )
     assert "labels" not in api.get("Pod", name_of(real))["metadata"]
     assert api.get("Pod", name_of(forged)) == forged
-    assert home.get("ConfigMap", "steadypod")["data"]["paused"] == "true"
+    assert Config.of(home.get("ConfigMap", "steadypod"), time.time()).paused

@@ -136,3 +136,11 @@ tests:
       - expr: *firing
         eval_time: 121m
         exp_samples: [*off, {labels: '{alertname="SteadypodPaused"}', value: 1}]
+
+  - name: the webhook runs, and the API server cannot reach it
+    interval: 1m
+    input_series: [*leader, *webhook, {series: steadypod_webhook_unreachable, values: 0 1+0x60}]
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: [{labels: '{alertname="SteadypodWebhookUnreachable"}', value: 1}]

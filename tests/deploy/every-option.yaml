@@ -19,3 +19,9 @@ monitoring:
   prometheusRule: {enabled: true}
   dashboard: {enabled: true}
   labels: {release: prometheus}
+podLabels: {team: platform, app.kubernetes.io/name: other}
+commonLabels: {example.com/cost: "1"}
+affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: []}}
+extraEnv: [{name: NO_PROXY, value: 10.0.0.0/8}]
+serviceAccount: {annotations: {example.com/role: steadypod}}
+webhook: {port: 9443}

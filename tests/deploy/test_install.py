@@ -49,7 +49,7 @@ def test_the_chart_applies_with_every_option_on(api_server):
 def test_every_pod_meets_the_restricted_level(api_server, user):
     home = api_server.within(NAMESPACE)
     workloads = [each for each in yaml.safe_load_all(template()) if each["kind"] in ("Deployment", "Job")]
-    assert len(workloads) == 3
+    assert len(workloads) == 4
     for workload in workloads:
         spec = workload["spec"]["template"]["spec"]
         assert "runAsUser" not in str(spec), "OpenShift refuses a user id that it did not choose"

@@ -9,6 +9,7 @@ import yaml
 
 from lab import tools
 from lab.generate.kustomize import CHART, template
+from lab.paths import ROOT
 from lab.shell import CommandError, run
 from steadypod.settings.config import Config
 from steadypod.settings.levels import resolve
@@ -85,3 +86,36 @@ def test_defaults_reach_steadypod_as_typed_and_null_unsets_one(tmp_path):
 )
 def test_a_bad_value_is_refused_with_a_reason(value, message):
     assert message in refusal("--set", value)
+
+
+def pods(*options):
+    rendered = (each for each in yaml.safe_load_all(template(*options)) if "template" in each.get("spec", {}))
+    return {each["metadata"]["name"]: each["spec"]["template"] for each in rendered}
+
+
+def test_every_pod_gets_the_digest_the_labels_and_the_environment():
+    digest = f"sha256:{'0' * 64}"
+    found = pods(EVERY_OPTION, f"--set=image.digest={digest}")
+    assert len(found) == 5
+    for pod in found.values():
+        (container,), labels = pod["spec"]["containers"], pod["metadata"]["labels"]
+        assert container["image"] == f"example.com/steadypod@{digest}"
+        assert container["env"][-1]["name"] == "NO_PROXY"
+        assert (labels["team"], labels["example.com/cost"]) == ("platform", "1")
+        assert labels["app.kubernetes.io/name"].startswith("steadypod")
+
+
+@pytest.mark.parametrize(
+    ("values", "ports"),
+    [("hostNetwork=false", [8080, 10250]), ("hostNetwork=true", [10261, 10260]), ("port=9443", [8080, 9443])],
+)
+def test_the_webhooks_ports(values, ports):
+    (container,) = pods(f"--set=webhook.{values}")["steadypod-webhook"]["spec"]["containers"]
+    assert [each["containerPort"] for each in container["ports"]] == ports
+    assert {f"--metrics-port={ports[0]}", f"--port={ports[1]}"} <= set(container["args"])
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "docs/platforms").iterdir()), ids=lambda page: page.stem)
+def test_each_platforms_values_render(page):
+    (values,) = set(re.findall(r"examples/values/\w+\.yaml", page.read_text()))
+    assert template("--values", ROOT / values) != template()

@@ -1,10 +1,12 @@
 """Installing, upgrading and removing steadypod."""
 
 import base64
+import json
+import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,10 +14,14 @@ from cryptography import x509
 
 from lab import installed, lifecycle, manifests, workloads
 from lab.api import ApiError
+from lab.cluster import NODES
+from lab.control_plane import SERVICE_NETWORK
 from lab.installed import REGISTRATIONS
 from lab.lifecycle import NAMESPACE, RELEASE
 from lab.paths import ROOT
+from lab.processes import STEADYPOD
 from lab.scenarios import node_loss
+from lab.shell import CommandError
 from lab.wait import wait_for
 from lab.workloads import name_of
 from steadypod_operator import pki
@@ -78,6 +84,7 @@ def test_upgrades_and_rotations_leave_no_pod_unprotected(cluster, api):
             wait_for(nudged, 120, interval=1)
 
     with creating_pods(api) as outcomes:
+        home.helm("test", RELEASE)
         before = client_configs(api)
         lifecycle.install(cluster, "--set=podAnnotations.upgraded=once")
         assert client_configs(api) == before
@@ -139,3 +146,31 @@ def test_uninstalling_in_mid_handover_leaves_nothing_and_kustomize_installs_the_
             cluster.api.kubectl("delete", "--kustomize", base, "--ignore-not-found")
             lifecycle.install(cluster)
     wait_for(lambda: installed.protects(api))
+
+
+@pytest.mark.slow
+def test_the_webhook_works_on_the_hosts_network_beside_a_proxy_and_a_blocked_port_is_reported(cluster, api):
+    def status():
+        command = [STEADYPOD, "status", "-n", api.namespace]
+        return subprocess.run(command, env=api.environment(), capture_output=True, text=True)
+
+    home = api.within(NAMESPACE)
+    proxy = {"HTTPS_PROXY": "http://127.0.0.1:9", "NO_PROXY": SERVICE_NETWORK}
+    environment = json.dumps([{"name": name, "value": value} for name, value in proxy.items()])
+    try:
+        lifecycle.install(
+            cluster, "--set=webhook.hostNetwork=true,webhook.port=9443", f"--set-json=extraEnv={environment}"
+        )
+        wait_for(lambda: installed.protects(api))
+        home.helm("test", RELEASE)
+        with ExitStack() as stack:
+            for node in NODES:
+                stack.enter_context(cluster.dropping(node, port=9443))
+            wait_for(lambda: "a firewall" in status().stderr, 60, interval=2)
+            assert status().returncode == 1
+            with pytest.raises(CommandError, match="steadypod-verify"):
+                home.helm("test", RELEASE)
+        wait_for(lambda: status().returncode == 0, 60, interval=2)
+    finally:
+        home.kubectl("delete", "job", "steadypod-verify", "--ignore-not-found")
+        lifecycle.install(cluster, "--reset-values")

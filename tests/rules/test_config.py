@@ -52,3 +52,9 @@ def test_a_workload_cannot_opt_in_outside_the_selected_namespaces(where, enabled
     config = Config.parse({"namespace-selector": SHOPS_ONLY})
     settings = config.resolve((), level(enabled=True), config.namespace_level(where)).settings
     assert (settings.enabled, settings.drain_seconds) == (enabled, 5 if enabled else None)
+
+
+@pytest.mark.parametrize(("now", "paused"), [(99, True), (100, False)])
+def test_the_pause_of_an_uninstall_ends_by_itself(now, paused):
+    config_map = {"metadata": {"annotations": {"steadypod.dev/settling-until": "1970-01-01T00:01:40Z"}}}
+    assert Config.of(config_map, now).paused is paused

@@ -9,6 +9,7 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exception_handlers import http_exception_handler
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from steadypod import marks
 from steadypod.cluster.owners import Owners
 from steadypod.kube.objects import Json
 from steadypod.rules.installation.registration import Route
@@ -44,10 +45,16 @@ class _ReviewRoutes:
         return await reviews.answer(send, review, await reviewer(review))
 
 
+async def _ping(_: Json) -> Json:
+    path = f"/metadata/labels/{marks.PING.replace('/', '~1')}"
+    return reviews.patching([{"op": "add", "path": path, "value": "answered"}])
+
+
 def create_app(callers: Callers, owners: Owners, removals: Removals) -> ASGIApp:
     reviewers: dict[str, Reviewer] = {
         Route.MUTATE: partial(mutate, owners, False),
         Route.MUTATE_LAST: partial(mutate, owners, True),
+        Route.PING: _ping,
         Route.STATUS: removals.status,
         Route.EVICT: removals.eviction,
         Route.DELETE: removals.deletion,

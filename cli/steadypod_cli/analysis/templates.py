@@ -12,7 +12,7 @@ from steadypod.rules.admission.tolerations import kubernetes_default
 
 
 def pod_of(owner: Json, template: Json) -> Json:
-    """The pod as the webhook would be shown it, as far as the rules can tell. It shares parts with `template`."""
+    """The pod as the webhook would be shown it, as far as the rules can tell. It shares parts."""
     metadata = {
         "name": name_of(owner),
         "generateName": owner["metadata"].get("generateName"),

@@ -117,6 +117,7 @@ async def _troubles(cluster: Cluster) -> list[str]:
     if cluster.installed is False:
         return [f"steadypod is not installed in namespace {cluster.scope.installed_in}; see --installed-in"]
     troubles = ["steadypod is paused"] if cluster.config.paused else []
+    troubles += filter(None, [cluster.unreachable_because])
     for name, consequence in _WITHOUT.items():
         deployment = await cluster.own("Deployment", name)
         if deployment and not dig(deployment, "status", "readyReplicas"):

@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from http import HTTPStatus
 from logging.handlers import BufferingHandler
-from urllib.request import getproxies
 
 import aiohttp
 import yaml
 from kubernetes.aio import config
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
+from requests.utils import get_environ_proxies, select_proxy
 
 from steadypod.cluster.transport import NoClusterError, watched_socket
 from steadypod.kube.objects import Json
@@ -86,8 +86,7 @@ async def connect(context: str | None, kubeconfig: str | None) -> AsyncIterator[
     connector = aiohttp.TCPConnector(limit=rest.maxsize, ssl=rest.ssl_context, socket_factory=watched_socket)
     rest.configuration.client_session_kwargs = {
         "connector": connector,
-        # aiohttp consults the environment in a thread for every request, so it may only if there is a proxy.
-        "trust_env": bool(getproxies()),
+        "trust_env": needs_proxy(str(configuration.host)),
     }
     async with connector, client:
         yield ClientTransport(client, renew), namespace
@@ -119,3 +118,8 @@ def _explained() -> Iterator[None]:
         yield
     except (config.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError) as error:
         raise NoClusterError(f"Cannot find a cluster: {error}") from error
+
+
+def needs_proxy(server: str) -> bool:
+    """aiohttp knows no CIDR range in NO_PROXY, and consults the environment in a thread for every request."""
+    return bool(select_proxy(server, get_environ_proxies(server)))

@@ -1,10 +1,12 @@
 """steadypod's own objects in a cluster, by the names that the chart gives them."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
+from steadypod import marks
 from steadypod.cluster.api import Api
-from steadypod.kube.objects import Json, Key, labels_of, name_of, uid_of
+from steadypod.kube.objects import Json, Key, annotations_of, labels_of, name_of, uid_of
 from steadypod.settings.config import Config
 
 NAME = "steadypod"
@@ -26,6 +28,7 @@ class Installation:
         self.config_map = Key("ConfigMap", namespace, NAME)
         self.config = Config(paused=True)
         self.loaded = False
+        self.unreachable_because: str | None = None
         self._api = api
         self._on_change = on_change
         self._owners: list[Json] = []
@@ -34,7 +37,8 @@ class Installation:
         found = await self._api.get(self.config_map)
         if found is None and self._owners:
             return  # It goes first in an uninstall, and that must not end the pause.
-        config = Config.parse((found or {}).get("data") or {})
+        config = Config.of(found or {}, time.time())
+        self.unreachable_because = annotations_of(found or {}).get(marks.UNREACHABLE)
         if found:
             self._owners = [
                 {"apiVersion": "v1", "kind": "ConfigMap", "name": name_of(found), "uid": uid_of(found)}

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from steadypod import marks
-from steadypod.kube.objects import Json, labels_of
+from steadypod.kube.objects import Json, annotations_of, format_time, labels_of
 from steadypod.kube.selectors import as_query, selects
 from steadypod.settings.levels import Annotations, Resolved, pick, resolve, settings_of
 from steadypod.settings.values import parse_switch
@@ -18,6 +18,13 @@ class Config:
     namespace_selector: Json = field(default_factory=dict)
     agent: bool = False
     """Whether the node agent is installed."""
+
+    @classmethod
+    def of(cls, config_map: Json, now: float) -> "Config":
+        config = cls.parse(config_map.get("data") or {})
+        # Times in this format sort as text, which spares parsing whatever someone has put there.
+        is_settling = annotations_of(config_map).get(marks.SETTLING_UNTIL, "") > format_time(now)
+        return replace(config, paused=True) if is_settling else config
 
     @classmethod
     def parse(cls, data: Mapping[str, str]) -> "Config":

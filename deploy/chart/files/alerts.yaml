@@ -14,6 +14,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No webhook replica is up, so new pods are admitted unprotected. Describe the webhook's pods.
+      - alert: SteadypodWebhookUnreachable
+        expr: max(steadypod_webhook_unreachable) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The API server cannot call the webhook, most often for a firewall. `steadypod status` names the likely cause.
       - alert: SteadypodAdmissionFailing
         expr: sum(increase(steadypod_admissions_total{outcome=~"lookup-failed|fault"}[10m])) > 0
         labels: {severity: warning}

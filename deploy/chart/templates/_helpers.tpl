@@ -3,6 +3,29 @@
 {{- define "steadypod.labels" -}}
 app.kubernetes.io/name: steadypod
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- range $key, $value := omit .Values.commonLabels "app.kubernetes.io/name" "app.kubernetes.io/version" }}
+{{ $key | quote }}: {{ $value | quote }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the root and a pod's own labels, which no value can change. */}}
+{{- define "steadypod.podMetadata" -}}
+{{- $values := (index . 0).Values -}}
+labels: {{ merge dict (index . 1) $values.podLabels $values.commonLabels | toJson }}
+{{- with $values.podAnnotations }}
+annotations: {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{/* On the host's network 10250 is the kubelet's, and 8080 is anybody's. */}}
+{{- define "steadypod.ports" -}}
+{{- $port := int .Values.webhook.port }}
+{{- if .Values.webhook.hostNetwork }}
+{{- $port = eq $port 10250 | ternary 10260 $port }}
+{{- dict "https" $port "metrics" (add1 $port) | toJson }}
+{{- else }}
+{{- dict "https" $port "metrics" 8080 | toJson }}
+{{- end }}
 {{- end }}
 
 {{- define "steadypod.selector" -}}
@@ -39,6 +62,9 @@ imagePullSecrets: {{ toJson . }}
 {{- with .Values.nodeSelector }}
 nodeSelector: {{ toJson . }}
 {{- end }}
+{{- with .Values.affinity }}
+affinity: {{ toJson . }}
+{{- end }}
 tolerations:
   {{- range .Values.tolerations }}
   - {{ toJson . }}
@@ -49,12 +75,16 @@ tolerations:
 {{- end }}
 
 {{- define "steadypod.image" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+{{- $tag := printf ":%s" (.Values.image.tag | default .Chart.AppVersion | toString) -}}
+image: {{ print .Values.image.repository (empty .Values.image.digest | ternary $tag (print "@" .Values.image.digest)) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 env:
   {{- range $name, $field := dict "NAMESPACE" "metadata.namespace" "POD" "metadata.name" "POD_UID" "metadata.uid" "NODE" "spec.nodeName" }}
   - name: STEADYPOD_{{ $name }}
     valueFrom: {fieldRef: {apiVersion: v1, fieldPath: {{ $field }}}}
+  {{- end }}
+  {{- range .Values.extraEnv }}
+  - {{ toJson . }}
   {{- end }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}

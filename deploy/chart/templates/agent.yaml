@@ -10,6 +10,9 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "steadypod.agentMetadata" . | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -38,10 +41,7 @@ spec:
     matchLabels: {app.kubernetes.io/name: steadypod-agent}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: steadypod-agent}
-      {{- with .Values.podAnnotations }}
-      annotations: {{ toJson . }}
-      {{- end }}
+      {{- include "steadypod.podMetadata" (list . (dict "app.kubernetes.io/name" "steadypod-agent")) | nindent 6 }}
     spec:
       serviceAccountName: steadypod-agent
       priorityClassName: {{ .Values.priorityClassName | default "steadypod" | quote }}

@@ -1,5 +1,7 @@
 {{- range $part := list "operator" "webhook" }}
 {{- $values := get $.Values $part }}
+{{- $onHost := and (eq $part "webhook") $.Values.webhook.hostNetwork }}
+{{- $ports := eq $part "webhook" | ternary (include "steadypod.ports" $ | fromJson) (dict "metrics" 8080) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -16,18 +18,22 @@ spec:
   # Time for a new webhook to enter its Service before an old one leaves.
   minReadySeconds: 2
   strategy:
+    {{- if $onHost }}
+    # There may be no spare node on which its ports are free.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "steadypod.selector" $part | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "steadypod.selector" $part | nindent 8 }}
-      {{- with $.Values.podAnnotations }}
-      annotations: {{ toJson . }}
-      {{- end }}
+      {{- include "steadypod.podMetadata" (list $ (include "steadypod.selector" $part | fromYaml)) | nindent 6 }}
     spec:
+      {{- if $onHost }}
+      hostNetwork: true
+      {{- end }}
       serviceAccountName: steadypod-{{ $part }}
       {{- include "steadypod.pod" $ | nindent 6 }}
         # Only the operator lifts this taint, so it must never keep the operator out.
@@ -51,9 +57,9 @@ spec:
           {{- include "steadypod.container" $ | nindent 10 }}
           args:
             - {{ $part }}
-            - --metrics-port=8080
+            - --metrics-port={{ $ports.metrics }}
             {{- if eq $part "webhook" }}
-            - --port=8443
+            - --port={{ $ports.https }}
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
             - --drain-seconds=6
@@ -61,9 +67,9 @@ spec:
             - --no-issue-certificate
             {{- end }}
           ports:
-            - {name: metrics, containerPort: 8080}
+            - {name: metrics, containerPort: {{ $ports.metrics }}}
             {{- if eq $part "webhook" }}
-            - {name: https, containerPort: 8443}
+            - {name: https, containerPort: {{ $ports.https }}}
             {{- end }}
           resources: {{ toJson $values.resources }}
           startupProbe:

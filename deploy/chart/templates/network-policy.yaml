@@ -11,9 +11,9 @@ spec:
     matchLabels: {app.kubernetes.io/name: steadypod}
   policyTypes: [Ingress, Egress]
   ingress:
-    - ports: [{port: 8443}]
+    - ports: [{port: https}]
       from: {{ toJson .Values.networkPolicy.apiServer }}
-    - ports: [{port: 8080}]
+    - ports: [{port: metrics}]
       from: {{ toJson .Values.networkPolicy.scrapers }}
   egress:
     # The API server, on its usual ports, and the kubelets.

@@ -9,6 +9,9 @@ metadata:
   namespace: {{ $.Release.Namespace }}
   labels:
     {{- include "steadypod.labels" $ | nindent 4 }}
+  {{- with $.Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

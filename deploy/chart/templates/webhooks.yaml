@@ -9,6 +9,13 @@ namespaceSelector: {{ include "steadypod.namespaceSelector" (index . 0) }}
 failurePolicy: Ignore
 {{- end }}
 
+{{- /* Without the annotation AKS rewrites the namespace selectors, and the next upgrade conflicts with it. */}}
+{{- define "steadypod.registrationMetadata" -}}
+labels:
+  {{- include "steadypod.labels" . | nindent 2 }}
+annotations: {admissions.enforcer/disabled: "true"}
+{{- end }}
+
 {{- $notTheOperator := printf "request.userInfo.username != '%s'" (include "steadypod.user" (list . "operator")) }}
 {{- $stopping := "oldObject.metadata.?labels[?'steadypod.dev/handover'].orValue('') == 'stopping'" }}
 {{- $byAController := "request.userInfo.username.matches('^system:(kube-controller-manager|serviceaccount:kube-system:(replicaset|replication|statefulset|daemon-set)-controller)$')" }}
@@ -25,8 +32,7 @@ kind: MutatingWebhookConfiguration
 metadata:
   # Webhooks run in the order of their names, and this one must see probes before a mesh rewrites them.
   name: 00-steadypod
-  labels:
-    {{- include "steadypod.labels" . | nindent 4 }}
+  {{- include "steadypod.registrationMetadata" . | nindent 2 }}
 webhooks:
   - name: pods.steadypod.dev
     {{- include "steadypod.webhook" (list . "pods" "CREATE") | nindent 4 }}
@@ -42,6 +48,20 @@ webhooks:
       - {name: not-deleted-yet, expression: "{{ $stopping }} && !has(oldObject.metadata.deletionTimestamp)"}
     timeoutSeconds: 2
     sideEffects: None
+  # Sees only the operator's dry run on its own ConfigMap, and fails closed so that the dry run learns why.
+  - name: ping.steadypod.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: steadypod-webhook, namespace: {{ .Release.Namespace | quote }}}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [UPDATE], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
+    objectSelector:
+      matchLabels: {steadypod.dev/ping: asked}
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -49,8 +69,7 @@ metadata:
   # A load balancer's gate is injected after the first webhook. Only one that comes last can lengthen the
   # sleep for it, and still be called again if a policy then caps the grace period.
   name: zzzz-steadypod
-  labels:
-    {{- include "steadypod.labels" . | nindent 4 }}
+  {{- include "steadypod.registrationMetadata" . | nindent 2 }}
 webhooks:
   - name: gated-pods.steadypod.dev
     {{- include "steadypod.webhook" (list . "pods" "CREATE") | nindent 4 }}
@@ -64,8 +83,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: steadypod
-  labels:
-    {{- include "steadypod.labels" . | nindent 4 }}
+  {{- include "steadypod.registrationMetadata" . | nindent 2 }}
 webhooks:
   - name: evictions.steadypod.dev
     {{- include "steadypod.webhook" (list . "pods/eviction" "CREATE") | nindent 4 }}

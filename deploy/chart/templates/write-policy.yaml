@@ -54,6 +54,7 @@ spec:
     - name: annotations
       expression: >-
         ["steadypod.dev/handover", "steadypod.dev/stopping", "steadypod.dev/woken"] +
+        ["security.openshift.io/validated-scc-subject-type"] +
         (variables.operator ? ["steadypod.dev/applied", "steadypod.dev/guarded"] : []) +
         (request.kind.kind != "ReplicaSet" ? [] :
         dyn(object).metadata.?annotations.orValue({}).filter(k, k.startsWith("steadypod.dev/")) +
@@ -103,7 +104,7 @@ spec:
         new.clientConfig.?url == old.clientConfig.?url &&
         ["name", "namespace", "port"].all(k, new.clientConfig.?service[?k] == old.clientConfig.?service[?k]) &&
         (new.clientConfig.?service.?path == old.clientConfig.?service.?path ||
-        new.clientConfig.?service.?path.orValue("").matches("^/(mutate|mutate-last|status|evict|delete)/[0-9a-f]+$"))))
+        new.clientConfig.?service.?path.orValue("").matches("^/(mutate|mutate-last|status|evict|delete|ping)/[0-9a-f]+$"))))
     # Kubernetes would fill a Secret of another type with the token of any account in the namespace.
     - message: steadypod may create only the Secret of its certificate
       expression: >-

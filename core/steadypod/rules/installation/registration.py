@@ -17,12 +17,14 @@ class Route(StrEnum):
     STATUS = "status"
     EVICT = "evict"
     DELETE = "delete"
+    PING = "ping"
 
 
 _ROUTES = {
     "pods.steadypod.dev": Route.MUTATE,
     "gated-pods.steadypod.dev": Route.MUTATE_LAST,
     "stopping-pods.steadypod.dev": Route.STATUS,
+    "ping.steadypod.dev": Route.PING,
     "evictions.steadypod.dev": Route.EVICT,
     "deletions.steadypod.dev": Route.DELETE,
     "awaited-deletions.steadypod.dev": Route.DELETE,
