@@ -14,7 +14,7 @@ from steadypod.cluster.installation import Installation
 from steadypod.rules.handover import record
 from steadypod.rules.handover.record import Stage as HandoverStage
 from steadypod.settings.config import Config
-from steadypod_webhook import removals
+from steadypod_webhook import backlog, removals
 from tests.api.handover_stage import Stage, is_serving
 
 CONTROLLER = {"username": "system:serviceaccount:kube-system:replicaset-controller"}
@@ -75,6 +75,13 @@ async def test_an_eviction_that_waits_its_turn_is_put_off_and_then_held(api, sta
 
 async def test_an_eviction_is_not_put_off_for_ever(api, stage, reviewer, monkeypatch):
     monkeypatch.setattr(removals, "_LATEST_EVICTION_SECONDS", 5)
+    request, webhook = eviction_of(stage.add_bystander(api, "web", annotations=OPT_IN)), reviewer()
+    assert [(await webhook.eviction(request)).get("allowed", True) for _ in range(2)] == [False, True]
+
+
+async def test_nor_is_one_whose_evictor_seldom_asks(api, stage, reviewer, monkeypatch):
+    monkeypatch.setattr(removals, "_LATEST_EVICTION_SECONDS", 5)
+    monkeypatch.setattr(backlog, "_KEPT_SECONDS", 0)
     request, webhook = eviction_of(stage.add_bystander(api, "web", annotations=OPT_IN)), reviewer()
     assert [(await webhook.eviction(request)).get("allowed", True) for _ in range(2)] == [False, True]
 

@@ -6,11 +6,14 @@ late is told to ask again, and then gets the result of the judgement that it beg
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from typing import Generic, TypeVar
 
 from cachetools import TTLCache
+
+from steadypod.cluster.cache import in_background
 
 V = TypeVar("V")
 
@@ -28,10 +31,13 @@ class BusyError(Exception):
 
 class Backlog(Generic[V]):
     def __init__(self, longest_seconds: float) -> None:
-        """A judgement that takes longer, with the wait for its turn, ends in TimeoutError."""
+        """A question that is put off for longer, however often it is asked, ends in TimeoutError."""
         self._longest_seconds = longest_seconds
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._unfinished: TTLCache[Hashable, asyncio.Task[V]] = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
+        self._first_asked: TTLCache[Hashable, float] = TTLCache(_MOST_KEPT, 3 * longest_seconds)
+        self.awaited: set[Hashable] = set()
+        """The questions whose callers are waiting now."""
 
     @property
     def is_full(self) -> bool:
@@ -39,12 +45,21 @@ class Backlog(Generic[V]):
 
     async def result(self, question: Hashable, judge: Callable[[], Awaitable[V]], seconds: float) -> V:
         """Raises BusyError if there is none within `seconds`."""
-        task = self._unfinished.pop(question, None) or asyncio.create_task(self._in_turn(judge))
-        await asyncio.wait([task], timeout=seconds)
+        deadline = self._first_asked.setdefault(question, time.monotonic()) + self._longest_seconds
+        task = self._unfinished.pop(question, None) or in_background(self._in_turn(judge))
+        self.awaited.add(question)
+        try:
+            await asyncio.wait([task], timeout=seconds)
+        finally:
+            self.awaited.discard(question)
         if not task.done():
             self._unfinished[question] = task
-            raise BusyError
-        return task.result()
+        elif not isinstance(task.exception(), BusyError):
+            self._first_asked.pop(question, None)
+            return task.result()
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+        raise BusyError
 
     async def _in_turn(self, judge: Callable[[], Awaitable[V]]) -> V:
         async with asyncio.timeout(self._longest_seconds):

@@ -133,6 +133,7 @@ class Removals:
         if (
             review.get("subResource") != "eviction"
             or is_dry
+            or self._installation.config.paused
             or dig(review, "userInfo", "username") == operator
         ):
             return _EXEMPT, None
@@ -147,7 +148,7 @@ class Removals:
                     return _EXEMPT, pod if may_wait else None
                 if not (workload := await self._workload_of(pod)):
                     return _EXEMPT, None
-        except TimeoutError as error:
+        except (ApiError, TimeoutError) as error:
             if key in self._judged_at:  # So it had opted in a moment ago.
                 raise BusyError from error
             raise
@@ -182,12 +183,17 @@ class Removals:
                 break
             if beside is None and not snapshot.node_of(current).draining:
                 beside = await self._loader.pods_on(node_name(current), marks.HANDOVER)
+            if not snapshot.settings.enabled:
+                self._opted_in.pop((workload.namespace, controller_uid(pod)), None)
+                self._judged_at.pop(key_of(pod), None)
             verdict = eviction.review(snapshot, current, self._clock(), beside or ())
             if not await self._record(verdict.decision) or verdict.answer is EvictionAnswer.STAMP_FIRST:
                 continue
             if verdict.answer is EvictionAnswer.HELD or not may_wait:
                 return verdict, None
             delay = start.begin(snapshot, current, self._clock(), evicted=True, awaited=True)
+            if delay and (uid_of(pod), may_wait) not in self._evictions.awaited:
+                raise BusyError  # The evictor was told no, and a delay ends in a deletion.
             if not delay or (await self._record(delay) and delay.dry_run):
                 return verdict, None
         return _EXEMPT, None

@@ -16,6 +16,13 @@ _MOST_IN_FLIGHT = 256
 _PATIENCE_SECONDS = 0.25
 
 
+def in_background(work: Coroutine[None, None, V]) -> asyncio.Task[V]:
+    """A task whose callers may all have given up by the time that it fails."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    return task
+
+
 class ReadThrough(Generic[K, V]):
     """A bounded cache. It keeps one request in flight for each key, and falls back on the last value."""
 
@@ -67,9 +74,7 @@ class SharedReads(Generic[K, V]):
 
     async def get(self, key: K) -> V:
         if key not in self._next:
-            self._next[key] = asyncio.create_task(self._read_in_turn(key))
-            # Those who asked may all have given up before it fails.
-            self._next[key].add_done_callback(lambda read: read.cancelled() or read.exception())
+            self._next[key] = in_background(self._read_in_turn(key))
         return await asyncio.shield(self._next[key])
 
     async def _read_in_turn(self, key: K) -> V:
