@@ -15,7 +15,17 @@ from steadypod.cluster import installation
 from steadypod.cluster.api import Api, ApiError, plural_of
 from steadypod.cluster.transport import NoClusterError
 from steadypod.kube.kinds import API_VERSIONS
-from steadypod.kube.objects import Json, Key, annotations_of, controller_uid, key_of, name_of, quoted, uid_of
+from steadypod.kube.objects import (
+    Json,
+    Key,
+    annotations_of,
+    controller_uid,
+    dig,
+    key_of,
+    name_of,
+    quoted,
+    uid_of,
+)
 from steadypod.kube.pods import node_name
 from steadypod.model.context import Context
 from steadypod.model.nodes import Node
@@ -139,6 +149,15 @@ class Cluster:
             )
 
         return list(map(snapshot, sources))
+
+    async def is_down(self, part: str) -> bool:
+        """Whether one of steadypod's Deployments is known to have no ready pod."""
+        try:
+            deployment = await self.api.get(Key("Deployment", self.scope.installed_in, part))
+        except ApiError as error:
+            _allow_refusal(error)
+            return False
+        return not dig(deployment, "status", "readyReplicas")
 
     async def own(self, kind: str, name: str) -> Json | None:
         """One of steadypod's own objects, which a tenant may not be allowed to see."""

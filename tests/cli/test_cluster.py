@@ -13,11 +13,19 @@ from steadypod.cluster.api import Api, ApiError
 
 ON = {"steadypod.dev/enabled": "true"}
 COMMANDS = [("status",), ("check", "--cluster"), ("drill", "deploy/web", "--yes")]
+PARTS = ("steadypod-operator", "steadypod-webhook")
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 
 def install(api, **data):
     api.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "steadypod"}, "data": data})
+    for name in PARTS:
+        if not api.find("Deployment", name):
+            part = manifests.deployment(name, replicas=1, annotations={"steadypod.dev/enabled": "false"})
+            api.create(part)
+            (pod,) = wait_for(lambda name=name: pods(api, name))
+            api.patch("Pod", name_of(pod), {"status": READY}, "status")
+            wait_for(lambda name=name: api.get("Deployment", name)["status"]["readyReplicas"])
 
 
 def start(api, status=READY, **options):
@@ -217,17 +225,17 @@ def test_status_says_what_is_covered_and_gates_on_it(live, api):
     }
     assert "annotate the workload" in web["coverage"]["node-loss"]["reason"]
     assert web["state"] == "partly protected"
-    assert "Node loss   0 covered  1 not" in live("status").stdout
+    assert "Rollout     1 covered  2 not" in live("status").stdout
     for required, code in {"rollout,drain": 0, "node-loss": 1, "all": 1, "everything": 2}.items():
-        result = live("status", "--require", required, "--uncovered")
-        assert (result.exit_code, "deployment/web" in result.stdout) == (code, code == 1)
+        result = live("status", "deploy/web", "--require", required, "--uncovered")
+        assert (result.exit_code, "Coverage" in result.stdout) == (code, code == 1)
 
 
 def test_status_fails_while_steadypod_is_down(live, api):
     install(api)
     start(api, annotations=ON)
     assert live("status").exit_code == 0
-    api.apply(manifests.deployment("steadypod-operator"))
+    api.delete("Deployment", PARTS[0])
     assert (live("status").exit_code, status_of(live)["coverage"]["drain"]["covered"]) == (1, "no")
 
 

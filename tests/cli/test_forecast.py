@@ -16,6 +16,7 @@ LONG = ON | {"steadypod.dev/drain-seconds": "120"}
 PINNED = {"nodeSelector": {"kubernetes.io/hostname": "n1"}}
 GATED = {"readinessGates": [{"conditionType": "target-health.elbv2.k8s.aws/web"}]}
 HOST_PORT = {"ports": [{"containerPort": 8080, "hostPort": 80}]}
+HARD = {"whenUnsatisfiable": "DoNotSchedule", "minDomains": 5}
 CANARY = web(replicas=1) | {"metadata": {"name": "canary"}}
 
 
@@ -25,6 +26,15 @@ def gateway(kind):
 
 def updated(workload, **strategy):
     return workload | {"spec": workload["spec"] | {"updateStrategy": strategy}}
+
+
+def blue_green(seconds):
+    rollout = web(
+        ON | {"steadypod.dev/drain-seconds": "0"},
+        kind="Rollout",
+        strategy={"blueGreen": {"scaleDownDelaySeconds": seconds}},
+    )
+    return rollout | {"apiVersion": "argoproj.io/v1alpha1"}
 
 
 def lone(**options):
@@ -98,6 +108,11 @@ CASES = {
         "outage",
     ),
     "a start that may be": ([lone(app={"startupProbe": probe(failureThreshold=90)})], "safe", "unknown"),
+    "a budget that paces nothing": ([web(kind="StatefulSet"), budget(maxUnavailable=2)], "safe", "unknown"),
+    "a partition": ([updated(web(kind="StatefulSet"), rollingUpdate={"partition": 1})], "unknown", "unknown"),
+    "a hard spread": ([lone(pod_spec={"topologySpreadConstraints": [HARD]})], "unknown", "unknown"),
+    "blue-green": ([blue_green(30), SERVICE], "safe", "errors"),
+    "blue-green with no delay": ([blue_green(0), SERVICE], "errors", "errors"),
     "OnDelete": ([updated(web(kind="DaemonSet"), type="OnDelete")], "unknown", "safe"),
     "a whole DaemonSet at once": (
         [updated(web(kind="DaemonSet"), rollingUpdate={"maxUnavailable": "100%"})],

@@ -89,9 +89,20 @@ def test_a_folder_with_no_workload_applies_to_those_beside_it(repository):
     assert drains(report) == {"prod/apps/web.yaml": "blocked", "test/apps/web.yaml": "errors"}
 
 
+def test_a_folder_whose_workload_is_not_judged_keeps_its_budget_too(repository):
+    prod = [other("helm.toolkit.fluxcd.io/v2", "HelmRelease"), budget(maxUnavailable=0)]
+    _, report = repository({"prod/all.yaml": prod, "test/web.yaml": [web({})]})
+    assert drains(report) == {"test/web.yaml": "errors"}
+
+
 UNJUDGED = {
     "a chart that needs a value": CHART | {"chart/templates/web.yaml": '{{ required "Set a" .Values.a }}'},
     "an overlay with a base elsewhere": {"a/kustomization.yaml": [{"resources": ["../absent"]}]},
+    "a chart that renders nothing": CHART | {"chart/templates/web.yaml": ""},
+    "a component out of use": {"a/kustomization.yaml": [{"kind": "Component"}]},
+    "an autoscaler's patch": {
+        "patch.yaml": [other("autoscaling/v2", "HorizontalPodAutoscaler", minReplicas=2)]
+    },
     "a patch": {"patch.yaml": [PATCH]},
     "a template": {"web.yaml": CHART["chart/templates/web.yaml"]},
     "a release": {"web.yaml": [other("helm.toolkit.fluxcd.io/v2", "HelmRelease")]},

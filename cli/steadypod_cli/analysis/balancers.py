@@ -70,14 +70,16 @@ def _behind(obj: Json, source: PodSource) -> Iterator[Balancer]:
     elif obj["kind"] == "TargetGroupBinding" and obj["spec"].get("targetType") != "instance":
         yield _TARGET_GROUP
     elif obj["kind"] in GATEWAY_ROUTES:
-        classes = {key_of(each): each["spec"].get("gatewayClassName", "") for each in source.near("Gateway")}
+        classes = {
+            key_of(each): dig(each, "spec", "gatewayClassName") or "" for each in source.near("Gateway")
+        }
         yield from (_of_class(classes.get(gateway, "")) for gateway in sorted(routes.run_by(obj)))
 
 
 def _of_ingress(ingress: Json, source: PodSource) -> Iterator[Balancer]:
     annotations = annotations_of(ingress)
     name = ingress["spec"].get("ingressClassName") or annotations.get("kubernetes.io/ingress.class", "")
-    controllers = {name_of(each): each["spec"].get("controller") for each in source.near("IngressClass")}
+    controllers = {name_of(each): dig(each, "spec", "controller") for each in source.near("IngressClass")}
     target = annotations.get("alb.ingress.kubernetes.io/target-type")
     balancer = _ALB if target else _of_class(controllers.get(name) or name)
     by_node_port = all(dig(each, "spec", "type") == "NodePort" for each in source.near("Service"))

@@ -40,11 +40,9 @@ def about_traffic(profile: PodProfile) -> Iterator[Doubt]:
 
 def about_rollout(profile: PodProfile) -> Iterator[Doubt]:
     """Whether the rollout gets to its end."""
-    spec = profile.source.obj["spec"]
-    pace = spec.get("updateStrategy") or {}
-    if pace.get("type") == "OnDelete":
-        yield Doubt("replaced only when deleted", "its update strategy is OnDelete")
-    if dig(spec, "strategy", "type") == "Custom":
+    if cause := profile.halts_because:
+        yield Doubt("ends only when someone acts", cause)
+    if dig(profile.source.obj, "spec", "strategy", "type") == "Custom":
         yield Doubt("depends on its own strategy", "its strategy is Custom")
     if not profile.waits_for_a_spare:
         return
@@ -88,6 +86,13 @@ def _about_a_second_pod(profile: PodProfile) -> Iterator[Doubt]:
         yield Doubt("needs a spare device", f"the new pod needs a {device} while the old one holds its own")
     if spec.get("schedulingGates") or spec.get("schedulerName", "default-scheduler") != "default-scheduler":
         yield Doubt("depends on its scheduler", "it has a scheduling gate, or a scheduler of its own")
+    for spread in spec.get("topologySpreadConstraints") or ():
+        # A node that is drained counts as an empty domain, unless the constraint heeds taints.
+        heeds_taints = spread.get("nodeTaintsPolicy") == "Honor"
+        if spread.get("whenUnsatisfiable") == "DoNotSchedule" and (
+            "minDomains" in spread or not heeds_taints
+        ):
+            yield Doubt("depends on its spread", "a hard topology spread may leave no place for the new pod")
     for gate in _gates(profile.pod):
         if not gate.startswith(LOAD_BALANCER_GATES):
             yield Doubt("depends on its readiness gate", f"something else has to set {quoted(gate)}")

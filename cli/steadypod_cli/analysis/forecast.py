@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from steadypod.kube.objects import dig, name_of
-from steadypod.kube.placement import repelled_within
 from steadypod.model.decisions import Why
 from steadypod.model.reasons import Reason
 from steadypod.rules.admission.containers import for_users
@@ -75,13 +74,17 @@ def rollout(profile: PodProfile) -> Outlook:
             return _unknown(Doubt("a Service selects one revision", cause))
     if profile.leaves_a_node_unserved:
         return Outlook(Verdict.OUTAGE, "each node is down in its turn")
-    # Under blue-green the old pods stay until traffic has been switched.
-    switches = dig(profile.source.obj, "spec", "strategy", "blueGreen") and profile.readiness_probe
-    return _unless(doubts.about_rollout(profile), _KEEPS_SERVING if switches else _replacing(profile))
+    outlook = _replacing(profile)
+    # Under blue-green the old pods stay for a while after traffic has been switched.
+    if blue_green := dig(profile.source.obj, "spec", "strategy", "blueGreen"):
+        stays = blue_green.get("scaleDownDelaySeconds", 30) >= profile.balancer.enough
+        if stays and profile.serves and profile.readiness_probe and not profile.serves_unready_pods:
+            outlook = _unless(doubts.about_traffic(profile), _KEEPS_SERVING)
+    return _unless(doubts.about_rollout(profile), outlook)
 
 
-def drain(profile: PodProfile, together: bool | None = None) -> Outlook:
-    """`together` says whether all of its serving pods are on the node, where that is known."""
+def drain(profile: PodProfile, together: bool | None = None, serving: int | None = None) -> Outlook:
+    """Where they are known: whether all of its serving pods are on the node, and how many it has."""
     if profile.kind == "DaemonSet":
         return Outlook(Verdict.SAFE, "stays on its node")
     if profile.kind == "Pod":
@@ -95,9 +98,10 @@ def drain(profile: PodProfile, together: bool | None = None) -> Outlook:
         return Outlook(Verdict.OUTAGE, "down until its node is back", why=why)
     if member := _depends_on_one_member(profile):
         return _DOWN._replace(why=member)
-    # Nothing else keeps all of its pods from going at once.
-    is_paced = profile.source.near("PodDisruptionBudget") or repelled_within(profile.pod, profile.pod)
-    if profile.alone or (together and not is_paced):
+    is_paced = profile.is_paced
+    if serving == 0:
+        return _unknown(Doubt("no pod is ready", "it has no ready pod"))
+    if profile.alone or (together and (serving == 1 or not is_paced)):
         return _handing_over(profile)
     outlook = _replacing(profile)
     if (

@@ -75,7 +75,7 @@ def _source(
     workload = None
     if obj["kind"] in API_VERSIONS:
         # An autoscaled workload runs at least its floor, and often leaves `replicas` out.
-        scale = {"replicas": floor} if floor else {}
+        scale = {"replicas": floor} if floor is not None else {}
         workload = Workload.of(obj | {"spec": obj["spec"] | {"template": template} | scale})
     claims = {
         name: claim

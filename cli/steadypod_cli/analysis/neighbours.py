@@ -6,7 +6,7 @@ from steadypod.kube.objects import Json, Key, dig, key_of, labels_of
 from steadypod.kube.selectors import requirements_of, selects
 from steadypod.model.workloads import selector_of
 from steadypod_cli.analysis import routes
-from steadypod_cli.analysis.source import PodSource
+from steadypod_cli.analysis.source import Company, PodSource
 from steadypod_cli.manifests.reach import InReach, Reach, reach_of
 
 _REVISION_LABELS = ("pod-template-hash", "rollouts-pod-template-hash")
@@ -24,8 +24,9 @@ def introduce(sources: list[PodSource], objects: list[Json], known: InReach[Key,
     found: dict[PodSource, dict[Key, Json]] = defaultdict(dict)
     for obj in selecting:  # Of two namesakes the nearer comes last, and counts.
         key, chosen = key_of(obj), index.chosen_by(obj)
+        company = Company.of(chosen)
         for source in chosen:
-            found[source][key], source.companions[key] = obj, chosen
+            found[source][key], source.companions[key] = obj, company
         if member := obj["kind"] == "Service" and obj["spec"]["selector"].get(_MEMBER_LABEL):
             for source in index.statefulsets_named(obj, member.rpartition("-")[0]):
                 source.member_services.append(obj)

@@ -94,11 +94,8 @@ class PodProfile:
     @cached_property
     def shares_its_services(self) -> bool:
         """Whether each of its Services also has the pods of another workload."""
-        groups = [self.source.companions[key_of(each)] for each in self.source.near("Service")]
-        return bool(groups) and all(
-            any(each.key != self.source.key and each.context.workload and each.replicas for each in group)
-            for group in groups
-        )
+        others = [self.source.companions[key_of(each)].workloads > 1 for each in self.source.near("Service")]
+        return bool(others) and all(others)
 
     @cached_property
     def app(self) -> Json:
@@ -212,12 +209,11 @@ class PodProfile:
     @cached_property
     def deadlock(self) -> str | None:
         """Why the new pod that a rollout waits for can never start."""
-        if not self.waits_for_a_spare:
-            return None
-        for claim in self.source.claims:
+        for claim in self.source.claims if self.waits_for_a_spare or self.replicas > 1 else ():
             if dig(claim, "spec", "accessModes") == ["ReadWriteOncePod"]:
                 return f"claim {name_of(claim)} takes one pod at a time"
-        if (self.is_pinned or self.kind == "DaemonSet") and repelled_within(self.pod, self.pod):
+        stays = self.waits_for_a_spare and (self.is_pinned or self.kind == "DaemonSet")
+        if stays and repelled_within(self.pod, self.pod):
             return "it has to run on the same node, and a host port or anti-affinity forbids that"
         return None
 
@@ -252,15 +248,10 @@ class PodProfile:
             return budget, f"budget {name_of(budgets[1])} selects the same pods, which Kubernetes refuses"
         if trouble := budget_trouble(budget):
             return budget, trouble
-        fellows = self.source.companions[key_of(budget)]
-        counts_replicas = not isinstance(budget["spec"].get("minAvailable"), int)
-        for each in fellows if counts_replicas else ():
-            if each.key.kind in ("Job", "CronJob", "DaemonSet"):
-                return (
-                    budget,
-                    f"Kubernetes cannot compute it, as it also selects {each.key.kind} {each.key.name}",
-                )
-        if forbids_every_eviction(budget, _replicas_of(fellows)):
+        company = self.source.companions[key_of(budget)]
+        if (other := company.uncountable) and not isinstance(budget["spec"].get("minAvailable"), int):
+            return budget, f"Kubernetes cannot compute it, as it also selects {other.kind} {other.name}"
+        if forbids_every_eviction(budget, company.replicas):
             return budget, "it allows no pod to be unavailable"
         if self.full_budget and not self.surges:
             return budget, f"minAvailable is {budget['spec']['minAvailable']} and replicas is {self.replicas}"
@@ -272,11 +263,35 @@ class PodProfile:
         for budget in self.source.near("PodDisruptionBudget") if self.source.context.workload else ():
             least, total = (
                 dig(budget, "spec", "minAvailable"),
-                _replicas_of(self.source.companions[key_of(budget)]),
+                self.source.companions[key_of(budget)].replicas,
             )
             if least and self.kind != "DaemonSet" and 0 < total <= scaled(least, total):
                 return budget
         return None
+
+    @property
+    def is_paced(self) -> bool:
+        """Whether something keeps a drain from evicting all of its pods at once."""
+        for budget in self.source.near("PodDisruptionBudget"):
+            total, spec = self.source.companions[key_of(budget)].replicas, budget["spec"]
+            least = scaled(spec.get("minAvailable", 0), total)
+            if (
+                scaled(spec["maxUnavailable"], total) if "maxUnavailable" in spec else total - least
+            ) < self.replicas:
+                return True
+        return bool(repelled_within(self.pod, self.pod))
+
+    @property
+    def halts_because(self) -> str | None:
+        """Why a rollout would leave old pods until someone acts."""
+        spec = self.source.obj["spec"]
+        strategy = spec.get("updateStrategy") or {}
+        if spec.get("paused"):
+            return "it is paused"
+        if strategy.get("type") == "OnDelete" or dig(strategy, "rollingUpdate", "partition"):
+            return "its update strategy would keep old pods"
+        steps = dig(spec, "strategy", "canary", "steps") or ()
+        return "a step waits for a person" if any(each.get("pause") == {} for each in steps) else None
 
     def locate(self, container: Json, *steps: str) -> Location | None:
         index = next(index for index, each in enumerate(self.containers) if each is container)
@@ -289,7 +304,3 @@ def carries_requests(sidecar: Json) -> bool:
 
 def _balances(service: Json) -> bool:
     return service["spec"].get("clusterIP") != "None" and for_users(service["spec"].get("ports") or [{}])
-
-
-def _replicas_of(sources: list[PodSource]) -> int:
-    return sum(each.replicas for each in sources if not each.key.kind.endswith("Job"))

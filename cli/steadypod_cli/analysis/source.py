@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key, key_of
@@ -13,6 +14,25 @@ TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
     "Pod": (),
 }
+
+
+class Company(NamedTuple):
+    """The workloads that one Service or budget selects."""
+
+    workloads: int
+    """Those that have pods."""
+    replicas: int
+    uncountable: Key | None
+    """One whose kind has no replicas that a budget could count."""
+
+    @classmethod
+    def of(cls, sources: list["PodSource"]) -> "Company":
+        lasting = [each for each in sources if not each.key.kind.endswith("Job")]
+        return cls(
+            len({each.key for each in lasting if each.context.workload and each.replicas}),
+            sum(each.replicas for each in lasting),
+            next((each.key for each in sources if each.key.kind in ("Job", "CronJob", "DaemonSet")), None),
+        )
 
 
 @dataclass(eq=False)
@@ -31,7 +51,7 @@ class PodSource:
     has_quota: bool
     neighbours: dict[str, list[Json]] = field(default_factory=dict)
     """By kind: the Services and budgets that select its pods, and what leads to those Services."""
-    companions: dict[Key, list["PodSource"]] = field(default_factory=dict)
+    companions: dict[Key, Company] = field(default_factory=dict)
     """All that each of those Services and budgets selects."""
     member_services: list[Json] = field(default_factory=list)
     """The Services that select a single member of a StatefulSet."""

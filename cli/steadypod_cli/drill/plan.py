@@ -5,9 +5,10 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from steadypod.cluster import installation
-from steadypod.kube.objects import Json, dig, name_of, quoted
+from steadypod.kube.objects import Json, name_of, quoted
 from steadypod.kube.pods import is_serving
 from steadypod.model.snapshot import Snapshot
+from steadypod_cli.analysis.profile import PodProfile
 from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.cluster import Cluster
 from steadypod_cli.errors import UserError
@@ -53,7 +54,7 @@ async def make(cluster: Cluster, request: DrillRequest) -> DrillPlan:
     if not (sources := (await cluster.inventory([request.workload])).sources):
         raise UserError(f"{request.workload} has no pod template of its own")
     source, snapshot = sources[0], (await cluster.snapshots(sources))[0]
-    if not request.evict and (why := _cannot_restart(source.obj)):
+    if not request.evict and (why := _cannot_restart(source)):
         raise UserError(f"{source.title} cannot be restarted, as {why}; try --evict")
     url = _url(_service(source, request.service), request)
     serving = list(filter(is_serving, snapshot.pods))
@@ -63,15 +64,10 @@ async def make(cluster: Cluster, request: DrillRequest) -> DrillPlan:
     return DrillPlan(request, source, snapshot, victims, url, await _image(cluster, request.image))
 
 
-def _cannot_restart(obj: Json) -> str | None:
-    strategy = dig(obj, "spec", "updateStrategy") or {}
-    if obj["kind"] not in _RESTARTABLE:
+def _cannot_restart(source: PodSource) -> str | None:
+    if source.key.kind not in _RESTARTABLE:
         return f"only a {', '.join(_RESTARTABLE[:-1])} or {_RESTARTABLE[-1]} can"
-    if obj["spec"].get("paused"):
-        return "it is paused"
-    if strategy.get("type") == "OnDelete" or dig(strategy, "rollingUpdate", "partition"):
-        return "its update strategy would keep old pods"
-    return None
+    return PodProfile(source, source.pod, services_known=True).halts_because
 
 
 def _service(source: PodSource, wanted: str | None) -> Json:

@@ -35,7 +35,8 @@ def read(paths: Sequence[Path], namespace: str, excluded: Sequence[str] = ()) ->
             reader.folder(path, namespace, excluded)
         else:
             reader.file(path, is_named=True)
-    reach.assign(reader.plain)
+    files_with_pods = {each.location.file for each in reader.manifests.unjudged if each.location}
+    reach.assign(reader.plain, {path for path in reader.plain if files.name_of(path) in files_with_pods})
     return reader.manifests
 
 
@@ -50,11 +51,12 @@ class _Reader:
     def folder(self, root: Path, namespace: str, excluded: Sequence[str]) -> None:
         found = tree.survey(root, excluded)
         self.manifests.errors += found.errors
+        self.manifests.unjudged += found.unjudged
         jobs: dict[Path, Callable[[], str]] = {
             **{each / tree.CHART: partial(renderers.chart, each, namespace) for each in found.charts},
             **{each: partial(renderers.overlay, each.parent) for each in found.kustomizations},
         }
-        if not (jobs or found.plain):
+        if not (jobs or found.plain or found.unjudged):
             cause = "it has no chart, overlay, or .yaml, .yml or .json file"
             self.manifests.errors.append(InputError(Location(files.name_of(root)), cause))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -91,7 +93,8 @@ class _Reader:
         refuse = partial(self._note, what="A chart" if is_chart else "An overlay", is_error=is_named)
         try:
             text = output()
-            documents = list(parser.parse(text, unit))
+            if not any(documents := list(parser.parse(text, unit))):
+                raise InputError(Location(unit), "it renders nothing, with its default values")
         except InputError as error:
             refuse(error)
             return
@@ -109,7 +112,7 @@ class _Reader:
                 if not kinds.matters(obj):
                     why = kinds.unjudged_because(obj)
                 elif may_be_patch and kinds.is_patch(obj):
-                    why = "it has no selector, and so is taken for a patch"
+                    why = "it is not whole, and so is taken for a patch"
                 else:
                     why = None
                     validation.validate(obj)

@@ -6,7 +6,7 @@ from typing import Any
 from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, quoted
 from steadypod_cli.manifests.located import InputError, locate
-from steadypod_cli.manifests.schema import GROUPS
+from steadypod_cli.manifests.schema import GROUPS, OTHER_GROUPS
 
 _DEPLOYING = {
     "helm.toolkit.fluxcd.io": ("HelmRelease",),
@@ -44,7 +44,7 @@ def matters(obj: Json) -> bool:
     if group.lower() in ("", "extensions", GROUPS[kind]) and group != GROUPS[kind]:
         cause = f"Kubernetes serves no {kind} in {quoted(version)}; use {GROUPS[kind]}/v1".replace(" /", " ")
         raise InputError(locate(obj, "apiVersion"), cause)
-    return group == GROUPS[kind]
+    return group in (GROUPS[kind], OTHER_GROUPS.get(kind))
 
 
 def _refuse_misspelling(obj: Json, kind: str, version: object) -> None:
@@ -72,9 +72,13 @@ def unjudged_because(obj: Json) -> str | None:
 
 
 def is_patch(obj: Json) -> bool:
-    """Whether a workload lacks what Kubernetes requires of a whole one, and a patch leaves out."""
+    """Whether it lacks a whole part that Kubernetes requires, and that a patch leaves out."""
     spec = obj.get("spec")
-    return obj["apiVersion"] == "apps/v1" and not (isinstance(spec, dict) and "selector" in spec)
+    fields = spec.keys() if isinstance(spec, dict) else set()
+    if obj["kind"] in ("HorizontalPodAutoscaler", "ScaledObject"):
+        return "scaleTargetRef" not in fields
+    lacks_pods = obj["kind"] in API_VERSIONS and fields.isdisjoint({"template", "workloadRef"})
+    return lacks_pods or (obj["apiVersion"] == "apps/v1" and "selector" not in fields)
 
 
 def _has_containers(value: Any) -> bool:

@@ -25,8 +25,8 @@ def reach_of(obj: Json) -> Reach:
     return origin.reach if origin else ()
 
 
-def assign(files: dict[Path, list[Mapping]]) -> None:
-    """Set the reach of the objects of plain files. It starts with "/", which no chart's or overlay's does."""
+def assign(files: dict[Path, list[Mapping]], unjudged: set[Path]) -> None:
+    """Set the reach of the objects of plain files. The `unjudged` files count as having a workload."""
     places: list[tuple[Reach, list[Mapping]]] = []
     by_folder: dict[Path, list[Path]] = defaultdict(list)
     for file in files:
@@ -42,6 +42,7 @@ def assign(files: dict[Path, list[Mapping]]) -> None:
     inhabited = {
         above for place, objects in places if any(map(_is_workload, objects)) for above in _upwards(place)
     }
+    inhabited.update(above for file in unjudged for above in _upwards(file.parent.resolve().parts))
     for place, objects in places:
         reach = next((above for above in _upwards(place) if above in inhabited), place)
         for obj in objects:

@@ -231,6 +231,7 @@ class PodSpec(TypedDict, total=False):
     volumes: Items[Volume]
     nodeSelector: Labels
     affinity: Affinity
+    topologySpreadConstraints: Items[dict[str, Any]]
 
 
 class PodTemplate(TypedDict, total=False):
@@ -245,6 +246,11 @@ class Pace(TypedDict, total=False):
 
 class Canary(Pace, total=False):
     trafficRouting: dict[str, Any]
+    steps: Items[dict[str, Any]]
+
+
+class BlueGreen(TypedDict, total=False):
+    scaleDownDelaySeconds: int
 
 
 class Strategy(TypedDict, total=False):
@@ -252,6 +258,7 @@ class Strategy(TypedDict, total=False):
     rollingUpdate: Pace
     rollingParams: Pace
     canary: Canary
+    blueGreen: BlueGreen
 
 
 class ClaimTemplate(TypedDict, total=False):
@@ -403,10 +410,15 @@ SPECS: dict[tuple[str, str], type] = {
     ("keda.sh", "ScaledObject"): AutoscalerSpec,
 }
 GROUPS = {kind: group for group, kind in SPECS}
+OTHER_GROUPS = {"TargetGroupBinding": "eks.amazonaws.com"}
+"""EKS Auto Mode has the same kind under another name."""
 
 
 @cache
 def object_with(spec: type) -> Any:
     """The type of a whole object that has such a spec."""
-    fields = {"metadata": Required[Metadata], "spec": spec if spec is UnreadSpec else Required[spec]}
+    fields = {
+        "metadata": Required[Metadata],
+        "spec": spec if spec in (UnreadSpec, ClassSpec) else Required[spec],
+    }
     return TypedDict("Object", fields, total=False)  # type: ignore[operator]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from steadypod.cluster import installation
-from steadypod.kube.objects import Json, controller_of, dig, key_of, name_of, quoted, uid_of
+from steadypod.kube.objects import Json, controller_of, key_of, name_of, quoted, uid_of
 from steadypod.kube.pods import is_dead, node_name
 from steadypod_cli.cluster import Cluster, with_cluster
 from steadypod_cli.errors import UserError
@@ -119,8 +119,7 @@ async def _troubles(cluster: Cluster) -> list[str]:
     troubles = ["steadypod is paused"] if cluster.config.paused else []
     troubles += filter(None, [cluster.unreachable_because])
     for name, consequence in _WITHOUT.items():
-        deployment = await cluster.own("Deployment", name)
-        if deployment and not dig(deployment, "status", "readyReplicas"):
+        if await cluster.is_down(name):
             troubles.append(f"{name} has no ready pod, so {consequence}")
     return troubles
 

@@ -28,10 +28,10 @@ class Cover:
 
 
 def of(
-    profile: PodProfile, *, lacks_sleep: bool, blockers: Sequence[str], together: bool | None
+    profile: PodProfile, *, lacks_sleep: bool, blockers: Sequence[str], together: bool | None, serving: int
 ) -> dict[str, Cover]:
     """A forecast is for new pods in good health. The other arguments say how the running ones differ."""
-    rollout, drain = _planned(forecast.rollout(profile)), _planned(forecast.drain(profile, together))
+    rollout, drain = _planned(forecast.rollout(profile)), _planned(forecast.drain(profile, together, serving))
     if lacks_sleep and profile.serves:
         older = Cover(Covered.NO, "drops requests as pods stop", "its running pods lack the sleep")
         rollout, drain = (each if each.covered is Covered.NO else older for each in (rollout, drain))

@@ -115,6 +115,7 @@ def summarise(
         profile,
         lacks_sleep=any(change.rule == drain_delay.RULE for each in lacking.values() for change in each),
         blockers=in_the_way,
+        serving=sum(map(is_serving, snapshot.pods)),
         together=places == {node} if node else len(places) == 1 if places else None,
     )
     state, reason = _state(cluster, source, snapshot, is_down) or _degree(snapshot, len(lacking), covers)

@@ -24,9 +24,7 @@ def budget_blocks_drain(profile: PodProfile) -> Iterator[Finding]:
     fix = f"Replace its {field} with maxUnavailable: 1."
     if len(profile.source.near("PodDisruptionBudget")) > 1:
         fix = "Keep one of the budgets, or narrow their selectors."
-    elif any(
-        each.key.kind.endswith(("Job", "DaemonSet")) for each in profile.source.companions[key_of(budget)]
-    ):
+    elif profile.source.companions[key_of(budget)].uncountable:
         fix = "Narrow its selector to the workload's own pods."
     elif not profile.with_steadypod and not profile.admitted.blocking_budget:
         fix += f" {annotate(profile)}, which starts the replacement first."
