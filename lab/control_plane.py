@@ -12,7 +12,7 @@ from cryptography import x509
 
 from lab import tools
 from lab.shell import flags
-from steadypod_operator import pki
+from steadypod_operator.installation import pki
 
 LOOPBACK = "127.0.0.1"
 SERVICE_NETWORK = "10.96.0.0/16"

@@ -69,6 +69,6 @@ def settle(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
 
 def verify(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
     """Check, by a dry run, that the API server can call the webhook."""
-    from steadypod_operator import reachability
+    from steadypod_operator.installation import reachability
 
     reachability.verify(namespace)

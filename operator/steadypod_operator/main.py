@@ -19,14 +19,15 @@ from steadypod.cluster.transport import NoClusterError
 from steadypod.kube.objects import Key
 from steadypod.model.decisions import Plan
 from steadypod.model.reasons import Reason
-from steadypod_operator import certificates, own_pods, reachability, watches
-from steadypod_operator.certificates import Certificates
+from steadypod_operator import watches
 from steadypod_operator.failover import bulletin, node_monitor, witnesses
 from steadypod_operator.failover.bulletin import Bulletin
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.failover.witnesses import Replica
+from steadypod_operator.installation import certificates, own_pods, reachability
+from steadypod_operator.installation.certificates import Certificates
+from steadypod_operator.installation.reachability import Reachability
 from steadypod_operator.queue import Lane, WorkQueue
-from steadypod_operator.reachability import Reachability
 from steadypod_operator.reconciler import Reconciler
 from steadypod_operator.watches import Watches
 from steadypod_operator.workload_gauges import WorkloadGauges

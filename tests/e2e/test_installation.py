@@ -24,7 +24,7 @@ from lab.scenarios import node_loss
 from lab.shell import CommandError
 from lab.wait import wait_for
 from lab.workloads import name_of
-from steadypod_operator import pki
+from steadypod_operator.installation import pki
 
 pytestmark = pytest.mark.disruptive
 

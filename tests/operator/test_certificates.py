@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from cryptography import x509
 
-from steadypod_operator import pki
-from steadypod_operator.certificates import renewal_reason
+from steadypod_operator.installation import pki
+from steadypod_operator.installation.certificates import renewal_reason
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 

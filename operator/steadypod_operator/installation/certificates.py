@@ -16,7 +16,7 @@ from steadypod.kube.objects import Json, Key, name_of
 from steadypod.model.decisions import Create, Decision, Patch, Subject, decide
 from steadypod.model.reasons import Reason
 from steadypod.rules.installation import registration
-from steadypod_operator import pki
+from steadypod_operator.installation import pki
 
 EXPIRY = Gauge("steadypod_certificate_expiry_timestamp_seconds", "When the webhook's certificate expires.")
 
