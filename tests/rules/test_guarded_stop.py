@@ -103,6 +103,13 @@ def test_one_write_marks_the_pod_and_takes_it_out_of_service_with_its_labels_kep
     assert before["metadata"]["labels"].items() < after["metadata"]["labels"].items()
 
 
+@pytest.mark.parametrize(("node", "is_delayed"), [("n1", False), ("n2", True)])
+def test_an_eviction_counts_on_no_pod_that_is_being_drained_too(node, is_delayed):
+    snapshot = world(None, pod("b", node), kind="StatefulSet", nodes={"n1": b.CORDONED})
+    assert bool(begin(snapshot, evicted=True)) is is_delayed
+    assert begin(snapshot), "a cordon does not make a rollout remove the other pod"
+
+
 def test_an_eviction_takes_its_budgets_room_or_is_left_to_be_refused():
     def under(*budgets):
         return begin(world(neighbours=[b.service(), *budgets]), evicted=True)

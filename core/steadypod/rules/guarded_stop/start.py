@@ -22,7 +22,7 @@ def begin(snapshot: Snapshot, pod: Json, now: float, *, evicted: bool, awaited: 
     settings, seconds = snapshot.settings, missing_seconds(pod, snapshot.context, has_peers=peers > 0)
     is_ours = settings.enabled and uid_of(pod) in map(uid_of, snapshot.our_pods)
     in_service = is_serving(pod) and snapshot.node_of(pod).healthy and not is_terminating(snapshot.obj)
-    if not (seconds and is_ours and in_service and _traffic_can_move(snapshot, pod)):
+    if not (seconds and is_ours and in_service and _traffic_can_move(snapshot, pod, evicted=evicted)):
         return None
     writes: list[Write] = []
     if evicted and (budgets := snapshot.budgets_of(pod)):
@@ -49,7 +49,7 @@ def guard_own_removals(snapshot: Snapshot, now: float, plan: Plan) -> None:
                 )
 
 
-def _traffic_can_move(snapshot: Snapshot, pod: Json) -> bool:
+def _traffic_can_move(snapshot: Snapshot, pod: Json, *, evicted: bool) -> bool:
     """Leaving a Service helps only if it has another pod, and otherwise brings its outage forward."""
     doomed = set(map(uid_of, snapshot.pods)) if snapshot.workload.replicas == 0 else {uid_of(pod)}
 
@@ -58,6 +58,7 @@ def _traffic_can_move(snapshot: Snapshot, pod: Json) -> bool:
         return any(
             is_serving(each)
             and uid_of(each) not in doomed
+            and not (evicted and snapshot.node_of(each).draining)  # Its own eviction may be under review.
             and (not local or node_name(each) == node_name(pod))
             for each in snapshot.endpoints_of(service)
         )
