@@ -1,5 +1,5 @@
-# Any image with Python 3.11 or later as `python`, and its venv module.
-ARG BASE=python:3.13-slim
+# Any image with Python 3.14 as `python`, and its venv module.
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS wheel
 RUN python -m venv /opt/build && /opt/build/bin/pip install --no-cache-dir hatchling

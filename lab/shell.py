@@ -33,7 +33,7 @@ def run(*command: Arg, stdin: str = "", env: Mapping[str, str] | None = None, cw
 def succeeds(*command: Arg) -> bool:
     try:
         run(*command)
-    except (CommandError, FileNotFoundError):
+    except CommandError, FileNotFoundError:
         return False
     return True
 

@@ -41,6 +41,11 @@ def runtime() -> Path:
     return _conda("runtime", "runc", "cni-plugins")
 
 
+def python(version: str) -> Path:
+    """The prefix of a Python that finds its files wherever it is put."""
+    return _conda("python", f"python {version}.* *_cp{version.replace('.', '')}")
+
+
 def opa() -> Path:
     """Open Policy Agent, the peer in the webhook's benchmark."""
     return _conda("opa", "opa 1.17.*") / "bin/opa"

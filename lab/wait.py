@@ -3,18 +3,15 @@
 import inspect
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from lab.shell import LabError
-
-T = TypeVar("T")
 
 
 class WaitTimeoutError(LabError):
     pass
 
 
-def wait_for(
+def wait_for[T](
     condition: Callable[[], T | None], timeout: float = 60, what: str = "", interval: float = 0.1
 ) -> T:
     """Return the first true value of `condition`.
@@ -37,5 +34,5 @@ def wait_for(
 def _source(function: Callable[[], object]) -> str:
     try:
         return f"`{inspect.getsource(function).strip()}`"
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return repr(function)

@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from itertools import chain
-from typing import TypeVar
 
 from steadypod import marks
 from steadypod.cluster import installation
@@ -39,8 +38,6 @@ from steadypod_cli.concurrency import each
 from steadypod_cli.errors import UserError
 from steadypod_cli.options import Scope
 from steadypod_cli.terminal import complain
-
-T = TypeVar("T")
 
 _SHORT_NAMES = {
     "deploy": "Deployment",
@@ -192,7 +189,7 @@ class Cluster:
         self.unreachable_because = annotations_of(found or {}).get(marks.UNREACHABLE)
 
 
-def with_cluster(scope: Scope, work: Callable[[Cluster], Awaitable[T]]) -> T:
+def with_cluster[T](scope: Scope, work: Callable[[Cluster], Awaitable[T]]) -> T:
     """Connect and do the work. Whatever goes wrong with the cluster becomes one line."""
 
     async def connected() -> T:

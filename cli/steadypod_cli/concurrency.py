@@ -2,14 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _AT_ONCE = 8
 
 
-async def each(requests: Iterable[Awaitable[T]]) -> list[T]:
+async def each[T](requests: Iterable[Awaitable[T]]) -> list[T]:
     """Await them a few at a time, starting no more once one has failed."""
     results: dict[int, T] = {}
     queue = enumerate(requests)

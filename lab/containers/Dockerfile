@@ -1,5 +1,5 @@
 # The workloads that tests disrupt. They share steadypod's base, so that a node unpacks it only once.
-ARG BASE=python:3.13-slim
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS pause
 USER 65535

@@ -11,10 +11,10 @@ from typing import Any
 
 from lab import tools
 from lab.images import Image
-from lab.paths import CACHE
+from lab.paths import CACHE, ROOT
 from lab.shell import Arg, run, say
 
-_SUITE, _PYTHON = "bookworm", "3.11"
+_SUITE, _PYTHON = "bookworm", (ROOT / ".python-version").read_text().strip()
 _BASE = "localhost/lab-base:latest"
 _LAYOUT = CACHE / "images"  # An OCI layout that holds every image built so far.
 _NAME = "org.opencontainers.image.ref.name"
@@ -25,7 +25,7 @@ def build(image: Image) -> None:
     if image.versioned_name in _manifests():
         return
     tools.apt_install("buildah")
-    tools.cached("base-image", _SUITE, _make_base)
+    tools.cached("base-image", f"{_SUITE} {_PYTHON}", _make_base)
     mounts = _offline_pip(image.files[_REQUIREMENTS].decode()) if _REQUIREMENTS in image.files else []
     say(f"building {image.versioned_name}")
     with image.context() as context:
@@ -75,8 +75,14 @@ def _make_base(directory: Path) -> None:
     """Stand in for the official slim Python image: Debian, with `python` and venv."""
     tools.apt_install("debootstrap", "debian-archive-keyring")
     root = directory / "root"
-    packages = "--include=python3-venv,python-is-python3,ca-certificates"
-    _unshared("debootstrap", "--variant=minbase", packages, _SUITE, root)
+    _unshared("debootstrap", "--variant=minbase", "--include=ca-certificates", _SUITE, root)
+    # Not in /usr/local, where its libraries would hide Debian's.
+    unneeded = shutil.ignore_patterns(
+        "*.a", "conda-meta", "idlelib", "include", "share", "tcl*", "tk8*", "libicu*"
+    )
+    shutil.copytree(tools.python(_PYTHON), root / "opt/python", symlinks=True, ignore=unneeded)
+    for name in ("python", "python3"):
+        (root / "usr/local/bin" / name).symlink_to("/opt/python/bin/python3")
     for unused in ("dev", "usr/share/doc", "usr/share/locale", "var/cache/apt", "var/lib/apt/lists"):
         shutil.rmtree(root / unused)
     container = _buildah("from", "scratch").strip()
@@ -96,7 +102,7 @@ def _offline_pip(requirements: str) -> list[str]:
         run(*pip, "--no-deps", "--requirement=requirements.txt", cwd=directory)
         run(*pip, "hatchling", cwd=directory)
 
-    wheels = tools.cached("wheels", requirements, download)
+    wheels = tools.cached("wheels", _PYTHON + requirements, download)
     return [f"--volume={wheels}:/mnt:ro", f"--volume={wheels / 'pip.conf'}:/etc/pip.conf:ro"]
 
 

@@ -127,7 +127,7 @@ class Machine:
 def _start_time(pid: int) -> str | None:
     try:
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return None
     state, started = fields[0], fields[19]
     return None if state == "Z" else started

@@ -48,7 +48,7 @@ class Matrix:
             *([shape, *(str(column.get(shape, "")) for column in self.cells.values())] for shape in shapes),
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = (f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        lines = (f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in rows)
         legend = 'Seconds in which requests fail, stock/steadypod. "!" marks a cell that is worse in any way.'
         verdict = self.faults or [f"None of {sum(map(len, self.cells.values()))} cells is worse than stock."]
         forecasts = Counter(

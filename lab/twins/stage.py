@@ -160,7 +160,7 @@ class Stage:
         for twin in self.twins:
             twin.pods = by_namespace[twin.api.namespace]
 
-    def among(self, names: Container[str]) -> "Stage":
+    def among(self, names: Container[str]) -> Stage:
         return replace(self, pairs=[pair for pair in self.pairs if pair[0].shape.name in names])
 
     def reset(self, *, on_victim: bool) -> None:

@@ -59,7 +59,7 @@ def within(actual, expected):
             for key, value in expected.items()
         }
     if isinstance(actual, list) and isinstance(expected, list) and len(actual) == len(expected):
-        return list(map(within, actual, expected))
+        return list(map(within, actual, expected, strict=True))
     return actual
 
 

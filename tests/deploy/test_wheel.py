@@ -2,9 +2,11 @@
 
 import base64
 import json
+import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -71,3 +73,10 @@ def test_the_operator_watches_the_cluster(api):
     api.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "seen-by-the-wheel"}})
     with processes.running(api, "operator", NAMESPACE) as operator:
         wait_for(lambda: operator.metric("steadypod_nodes", state="watched") == len(api.list("Node")))
+
+
+def test_the_lowest_versions_allowed_are_those_that_the_tests_run():
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lowest = dict(re.match(r"([\w-]+)>=([\d.]+)", each).groups() for each in wanted)
+    locked = dict(re.findall(r"^([\w-]+)==(\S+)", (ROOT / "requirements/dev.txt").read_text(), re.MULTILINE))
+    assert lowest == {name: locked[name] for name in lowest}

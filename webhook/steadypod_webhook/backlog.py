@@ -9,13 +9,10 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
-from typing import Generic, TypeVar
 
 from cachetools import TTLCache
 
 from steadypod.cluster.cache import in_background
-
-V = TypeVar("V")
 
 # Few: the API server counts each list as ten requests, and new pods must still be admitted meanwhile.
 _AT_ONCE = 4
@@ -29,7 +26,7 @@ class BusyError(Exception):
     """The judgement is still under way."""
 
 
-class Backlog(Generic[V]):
+class Backlog[V]:
     def __init__(self, longest_seconds: float) -> None:
         """A question that is put off for longer, however often it is asked, ends in TimeoutError."""
         self._longest_seconds = longest_seconds

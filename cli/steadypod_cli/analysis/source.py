@@ -26,7 +26,7 @@ class Company(NamedTuple):
     """One whose kind has no replicas that a budget could count."""
 
     @classmethod
-    def of(cls, sources: list["PodSource"]) -> "Company":
+    def of(cls, sources: list[PodSource]) -> Company:
         lasting = [each for each in sources if not each.key.kind.endswith("Job")]
         return cls(
             len({each.key for each in lasting if each.context.workload and each.replicas}),

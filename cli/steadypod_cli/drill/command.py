@@ -63,7 +63,7 @@ def _confirm(plan: DrillPlan, server: str) -> None:
     notice.show()
     try:
         agreed = typer.confirm("Go ahead?", err=True)
-    except (typer.Abort, RuntimeError):  # The second, if standard input is closed.
+    except typer.Abort, RuntimeError:  # The second, if standard input is closed.
         agreed = False
     if not agreed:
         raise UserError("nothing was done; --yes skips the question")

@@ -35,7 +35,7 @@ def _emit(event: str, **fields: object) -> None:
     print(json.dumps({"event": event, **fields}), flush=True)
 
 
-def _grpc() -> "type[GrpcTarget]":
+def _grpc() -> type[GrpcTarget]:
     from steadypod_cli.load.grpc_target import GrpcTarget  # It takes 20 MiB.
 
     return GrpcTarget

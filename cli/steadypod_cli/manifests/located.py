@@ -30,7 +30,7 @@ class Unjudged(NamedTuple):
     location: Location | None
 
     @classmethod
-    def of(cls, obj: Json, why: str) -> "Unjudged":
+    def of(cls, obj: Json, why: str) -> Unjudged:
         metadata = obj.get("metadata")
         name = metadata.get("name", "") if isinstance(metadata, dict) else ""
         return cls(f"{obj['kind']} {str(name)[:100]}".strip(), why, locate(obj))
@@ -43,7 +43,7 @@ class Mapping(dict[str, Any]):
     line: int
     offsets: tuple[int, ...]
     """From its line to each key's, in the keys' order. Most mappings share theirs with many others."""
-    origin: "Origin"
+    origin: Origin
     """Only a whole Kubernetes object has one."""
 
 

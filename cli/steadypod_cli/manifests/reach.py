@@ -9,15 +9,12 @@ Where one folder defines an object twice, each file, or each run of a file, is a
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, key_of
 from steadypod_cli.manifests.located import Mapping, origin_of
 
 Reach = tuple[str, ...]
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 
 
 def reach_of(obj: Json) -> Reach:
@@ -49,7 +46,7 @@ def assign(files: dict[Path, list[Mapping]], unjudged: set[Path]) -> None:
             obj.origin = obj.origin._replace(reach=reach)
 
 
-class InReach(Generic[K, V]):
+class InReach[K: Hashable, V]:
     """Values by key, each for the workloads that are within the reach of the object that it came from."""
 
     def __init__(self) -> None:

@@ -6,11 +6,10 @@ and `Labels`, not `list` and `dict`, which would collect an error for every wron
 
 import re
 from functools import cache
-from typing import Annotated, Any, NamedTuple, Required, TypeVar
+from typing import Annotated, Any, NamedTuple, Required, TypedDict, TypeVar
 
 from pydantic import FailFast, Field, PlainValidator
 from pydantic_core import PydanticCustomError
-from typing_extensions import TypedDict  # Before Python 3.12, pydantic refuses that of `typing`.
 
 from steadypod.kube.kinds import API_VERSIONS
 

@@ -2,11 +2,10 @@
 
 import re
 from functools import cache
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints, is_typeddict
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
-from typing_extensions import is_typeddict
 
 from steadypod.kube.objects import Json, dig, quoted
 from steadypod_cli.manifests.located import InputError, Steps, locate

@@ -3,27 +3,23 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine, Hashable
-from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
 from steadypod.cluster.api import ApiError
 
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
-
 _MOST_IN_FLIGHT = 256
 _PATIENCE_SECONDS = 0.25
 
 
-def in_background(work: Coroutine[None, None, V]) -> asyncio.Task[V]:
+def in_background[V](work: Coroutine[None, None, V]) -> asyncio.Task[V]:
     """A task whose callers may all have given up by the time that it fails."""
     task = asyncio.create_task(work)
     task.add_done_callback(lambda _: task.cancelled() or task.exception())
     return task
 
 
-class ReadThrough(Generic[K, V]):
+class ReadThrough[K: Hashable, V]:
     """A bounded cache. It keeps one request in flight for each key, and falls back on the last value."""
 
     def __init__(
@@ -64,7 +60,7 @@ class ReadThrough(Generic[K, V]):
         return task
 
 
-class SharedReads(Generic[K, V]):
+class SharedReads[K: Hashable, V]:
     """Those who ask while a read is under way share the next one, so no answer is older than its question."""
 
     def __init__(self, read: Callable[[K], Coroutine[None, None, V]]) -> None:

@@ -71,7 +71,7 @@ async def connect(context: str | None, kubeconfig: str | None) -> AsyncIterator[
     """Yields the namespace of the kubeconfig's context too."""
     configuration, namespace = Configuration(), "default"
     kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or None
-    # Python 3.13 would refuse the CA of many older clusters, which kubectl accepts.
+    # Python would refuse the CA of many older clusters, which kubectl accepts.
     configuration.disable_strict_ssl_verification = True
     renew = None
     with _explained():

@@ -34,13 +34,13 @@ class Context:
         namespace: Annotations | None,
         pod: Json | None = None,
         overrides: Annotations = (),
-    ) -> "Context":
+    ) -> Context:
         """For one pod or, without one, for the workload's template. It knows of no shared claim yet."""
         template, own = (workload.template_annotations, workload.annotations) if workload else ((), ())
         nearest = template if pod is None else settings_of(pod)
         return cls(config.resolve(overrides + nearest, own, namespace), workload)
 
-    def sharing(self, claims: Iterable[str]) -> "Context":
+    def sharing(self, claims: Iterable[str]) -> Context:
         return Context(self.resolved, self.workload, frozenset(claims))
 
     def exclusive_because(self, pod: Json) -> str | None:

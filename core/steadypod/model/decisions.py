@@ -42,7 +42,7 @@ class Subject(NamedTuple):
     uid: str
 
     @classmethod
-    def of(cls, obj: Json) -> "Subject":
+    def of(cls, obj: Json) -> Subject:
         return cls(key_of(obj), uid_of(obj))
 
 

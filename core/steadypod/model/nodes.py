@@ -81,7 +81,7 @@ class Node:
         return self.healthy and not self.draining
 
     @classmethod
-    def of(cls, obj: Json) -> "Node":
+    def of(cls, obj: Json) -> Node:
         taints = {taint["key"]: taint.get("value") or "" for taint in taints_of(obj)}
         addresses = dig(obj, "status", "addresses") or ()
         address = next((each["address"] for each in addresses if each["type"] == "InternalIP"), None)

@@ -45,7 +45,7 @@ class Workload:
         return self.replicas <= 1 and self.kind != "DaemonSet"
 
     @classmethod
-    def of(cls, obj: Json) -> "Workload":
+    def of(cls, obj: Json) -> Workload:
         spec = obj.get("spec") or {}
         template = spec.get("template") or {}
         tolerations = dig(template, "spec", "tolerations") or ()

@@ -20,14 +20,14 @@ class Config:
     """Whether the node agent is installed."""
 
     @classmethod
-    def of(cls, config_map: Json, now: float) -> "Config":
+    def of(cls, config_map: Json, now: float) -> Config:
         config = cls.parse(config_map.get("data") or {})
         # Times in this format sort as text, which spares parsing whatever someone has put there.
         is_settling = annotations_of(config_map).get(marks.SETTLING_UNTIL, "") > format_time(now)
         return replace(config, paused=True) if is_settling else config
 
     @classmethod
-    def parse(cls, data: Mapping[str, str]) -> "Config":
+    def parse(cls, data: Mapping[str, str]) -> Config:
         """Read the ConfigMap's data, in which every key but three names a setting."""
         defaults = dict(data)
         try:
@@ -37,7 +37,7 @@ class Config:
             paused = True
         try:
             selector = _parse_selector(defaults.pop("namespace-selector", ""))
-        except (ValueError, TypeError, KeyError, AttributeError):
+        except ValueError, TypeError, KeyError, AttributeError:
             # Not knowing which namespaces to stay out of, steadypod stays out of all.
             selector, paused = {}, True
         agent = defaults.pop("agent", "") == "true"

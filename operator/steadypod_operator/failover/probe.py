@@ -95,7 +95,7 @@ class Prober:
             return False  # Too many to list.
         try:
             pods = await asyncio.wait_for(Loader(self._api).pods_on(node), _API_SECONDS)
-        except (ApiError, TimeoutError):
+        except ApiError, TimeoutError:
             return False
         own = (
             dig(pod, "status", "podIP") for pod in filter(is_live, pods) if not pod["spec"].get("hostNetwork")

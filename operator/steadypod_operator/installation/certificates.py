@@ -74,7 +74,7 @@ def renewal_reason(files: dict[str, bytes], host: str, now: datetime) -> str | N
         certificate.verify_directly_issued_by(x509.load_pem_x509_certificate(files["ca.crt"]))
         key = serialization.load_pem_private_key(files["tls.key"], None)
         names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-    except (KeyError, ValueError, TypeError, InvalidSignature, x509.ExtensionNotFound):
+    except KeyError, ValueError, TypeError, InvalidSignature, x509.ExtensionNotFound:
         return "its Secret is damaged"
     if key.public_key() != certificate.public_key() or host not in names.get_values_for_type(x509.DNSName):
         return "it does not match its key or its Service"

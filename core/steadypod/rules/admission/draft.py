@@ -28,7 +28,7 @@ class Field:
     """The value as the pod arrived."""
     path: tuple[str, ...] = ()
 
-    def at(self, *steps: str) -> "Field":
+    def at(self, *steps: str) -> Field:
         name, value = self.name, self.value
         for step in steps:
             name = f"{name}.{step}" if name else step

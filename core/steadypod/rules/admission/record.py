@@ -27,7 +27,7 @@ def read(pod: Json) -> Record:
     try:
         changes = _document(pod).get("changes", {})
         return {field: RecordedChange(entry["from"], entry["to"]) for field, entry in changes.items()}
-    except (TypeError, KeyError, AttributeError):
+    except TypeError, KeyError, AttributeError:
         return {}
 
 
@@ -65,6 +65,6 @@ def _document(pod: Json) -> Json:
     try:
         document = orjson.loads(text)
         orjson.dumps(document)  # What is nested too deeply to be written back is no record.
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {}
     return document if isinstance(document, dict) else {}

@@ -63,10 +63,10 @@ class Handover(BaseModel):
     def under_way(self) -> bool:
         return self.stage in (Stage.STAMPED, Stage.HELD, Stage.RELEASED)
 
-    def at(self, stage: Stage) -> "Handover":
+    def at(self, stage: Stage) -> Handover:
         return self.model_copy(update={"stage": stage})
 
-    def ending(self, deadline: float) -> "Handover":
+    def ending(self, deadline: float) -> Handover:
         return self.model_copy(update={"deadline": deadline})
 
     def cools_down(self, cause: Cause, now: float) -> bool:
