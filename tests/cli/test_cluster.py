@@ -178,7 +178,10 @@ def test_status_shows_a_handover_but_not_a_plain_eviction(live, api):
 
 
 def test_a_tenant_who_sees_only_its_namespace_gets_a_status_in_a_handover_too(live, api, tmp_path):
-    mark(api, start(api, annotations=ON, pod_spec={"nodeName": "n1"}), "held")
+    pod = start(api, annotations=ON)
+    binding = {"metadata": {"name": name_of(pod)}, "target": {"name": "n1"}}
+    api.request("POST", api.path("Pod", name_of(pod), "binding"), json=binding)
+    mark(api, pod, "held")
     kubeconfig = edited_kubeconfig(api, tmp_path, user=token(api, "view"))
     arguments = ("status", "--kubeconfig", kubeconfig, "--installed-in", "steadypod-system")
     result = wait_for(lambda: each if (each := live(*arguments)).exit_code == 0 else None)
@@ -225,7 +228,7 @@ def test_status_says_what_is_covered_and_gates_on_it(live, api):
     }
     assert "annotate the workload" in web["coverage"]["node-loss"]["reason"]
     assert web["state"] == "partly protected"
-    assert "Rollout     1 covered  2 not" in live("status").stdout
+    assert "Node drain  1 covered  2 not" in live("status").stdout
     for required, code in {"rollout,drain": 0, "node-loss": 1, "all": 1, "everything": 2}.items():
         result = live("status", "deploy/web", "--require", required, "--uncovered")
         assert (result.exit_code, "Coverage" in result.stdout) == (code, code == 1)

@@ -24,4 +24,3 @@ commonLabels: {example.com/cost: "1"}
 affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: []}}
 extraEnv: [{name: NO_PROXY, value: 10.0.0.0/8}]
 serviceAccount: {annotations: {example.com/role: steadypod}}
-webhook: {port: 9443}
