@@ -78,16 +78,14 @@ def _make_base(directory: Path) -> None:
     _unshared("debootstrap", "--variant=minbase", "--include=ca-certificates", _SUITE, root)
     # Not in /usr/local, where its libraries would hide Debian's.
     unneeded = shutil.ignore_patterns(
-        "*.a", "conda-meta", "idlelib", "include", "share", "tcl*", "tk8*", "libicu*"
+        "*.a", "conda-meta", "idlelib", "include", "share", "tcl*", "tk8*", "libicu*", "libpython*"
     )
     shutil.copytree(tools.python(_PYTHON), root / "opt/python", symlinks=True, ignore=unneeded)
-    for name in ("python", "python3"):
-        (root / "usr/local/bin" / name).symlink_to("/opt/python/bin/python3")
     for unused in ("dev", "usr/share/doc", "usr/share/locale", "var/cache/apt", "var/lib/apt/lists"):
         shutil.rmtree(root / unused)
     container = _buildah("from", "scratch").strip()
     _buildah("add", container, root, "/")
-    _buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin", container)
+    _buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin:/opt/python/bin", container)
     _buildah("commit", "--rm", container, _BASE)
     shutil.rmtree(root)
 
