@@ -1,5 +1,6 @@
 """A real control plane on loopback, with no nodes. It needs neither root nor Docker."""
 
+import os
 import socket
 import subprocess
 import tempfile
@@ -9,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from lab.api import Api
-from lab.control_plane import LOOPBACK, ControlPlane
+from lab.control_plane import GO_SETTINGS, LOOPBACK, ControlPlane
 from lab.paths import LOGS
 from lab.wait import wait_for
 
@@ -55,7 +56,9 @@ def api_server() -> Iterator[LoopbackApi]:
 def _start(command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
     LOGS.mkdir(parents=True, exist_ok=True)
     with (LOGS / f"loopback-{Path(command[0]).name}.log").open("w") as log:
-        process = stack.enter_context(subprocess.Popen(command, stdout=log, stderr=log))
+        process = stack.enter_context(
+            subprocess.Popen(command, stdout=log, stderr=log, env=GO_SETTINGS | os.environ)
+        )
     stack.callback(process.kill)
     return process
 

@@ -18,6 +18,8 @@ LOOPBACK = "127.0.0.1"
 SERVICE_NETWORK = "10.96.0.0/16"
 API_SERVICE_ADDRESS = "10.96.0.1"
 API_PORT = 6443
+GO_SETTINGS = {"GOGC": "300"}
+"""The daemons have more memory to spare than CPU."""
 
 
 @dataclass(frozen=True)

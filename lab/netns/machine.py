@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from lab.control_plane import GO_SETTINGS
 from lab.netns import cgroups
 from lab.paths import LOGS, ROOT, STATE
 from lab.shell import Arg, LabError, run
@@ -119,7 +120,7 @@ class Machine:
         return {
             "PATH": (self.directory / "path").read_text(),
             "PYTHONPATH": str(ROOT),
-            "GOGC": "300",  # The daemons have more memory to spare than CPU.
+            **GO_SETTINGS,
             "XDG_CACHE_HOME": str(STATE.parent.parent),
         }
 

@@ -57,6 +57,7 @@ def test_draining_a_node_loses_no_request(api):
         wait_until_settled(api, name)
 
 
+@pytest.mark.slow
 def test_draining_both_nodes_of_a_pair_at_once_loses_no_request(api):
     deploy_on(api, ["n1", "n2"], app("web", 2, spread=True))
     assert {node_of(pod) for pod in workloads.pods(api, "web")} == {"n1", "n2"}

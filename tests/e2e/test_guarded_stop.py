@@ -140,7 +140,10 @@ def test_a_hook_that_does_not_wait_and_pods_admitted_while_the_webhook_was_down(
 @pytest.mark.disruptive
 @pytest.mark.parametrize(
     "parts",
-    [pytest.param(["operator"], marks=pytest.mark.slow), ["webhook"], ["operator", "webhook"]],
+    [
+        ["webhook"],
+        *(pytest.param(each, marks=pytest.mark.slow) for each in (["operator"], ["operator", "webhook"])),
+    ],
     ids=" and ".join,
 )
 def test_a_delay_ends_whichever_part_is_killed(cluster, api, parts):

@@ -43,6 +43,7 @@ def test_it_goes_on_after_the_api_server_restarts(cluster, api):
     assert notices(api, "web")
 
 
+@pytest.mark.slow
 def test_it_goes_on_after_its_connections_are_silently_dropped(cluster, api):
     operators = installed.own_pods(api, "operator")
     # Only the connections that exist now, as when a NAT gateway forgets them.

@@ -28,13 +28,16 @@ def test_a_recreate_rollout_goes_past_a_pod_that_the_kubelet_evicted(api):
 
 
 @pytest.mark.parametrize(
-    "behind_router",
-    [False, pytest.param(True, marks=pytest.mark.slow)],
-    ids=["app with no shell", "nginx behind HAProxy"],
+    ("rounds", "behind_router"),
+    [
+        pytest.param(4, False, id="app with no shell"),
+        pytest.param(10, False, id="the same ten times", marks=pytest.mark.slow),
+        pytest.param(10, True, id="nginx behind HAProxy", marks=pytest.mark.slow),
+    ],
 )
 @pytest.mark.lossless
-def test_ten_rollouts_and_scale_downs_lose_no_request(api, behind_router):
-    reports = churn(api, 10, behind_router=behind_router)
+def test_rollouts_and_scale_downs_lose_no_request(api, rounds, behind_router):
+    reports = churn(api, rounds, behind_router=behind_router)
     print(*(f"{name}: {report}" for name, report in reports.items()), sep="\n")
     assert lost_on_new_connections(reports["steadypod"]) == []
     assert lost_on_new_connections(reports["stock"])
