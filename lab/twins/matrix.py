@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from lab import installed
 from lab.cluster import Cluster
+from lab.lifecycle import NAMESPACE
+from lab.paths import LOGS
 from lab.processes import STEADYPOD
 from lab.shell import run as run_command
 from lab.shell import say
@@ -15,7 +17,8 @@ from lab.twins import judge
 from lab.twins.disruptions import ROLLING_KINDS, Disruption, Scene
 from lab.twins.observer import Measured, observing
 from lab.twins.shapes import Shape
-from lab.twins.stage import Stage, staged
+from lab.twins.stage import Stage, Twin, staged
+from lab.workloads import name_of
 
 
 @dataclass(frozen=True)
@@ -112,11 +115,24 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
             forecast=forecast,
         )
         cells[shape.name] = Cell(measured[stock], measured[ours], list(faults), forecast)
+        if cells[shape.name].faults:
+            say(_evidence(ours))
     bystander = measured[stage.bystander]
     if bystander.failing or bystander.marks or not bystander.kept:
         scene.faults.append(f"the bystander was affected: {bystander}")
     scene.faults += (f"node {node} is still tainted" for node in installed.tainted_nodes(stage.cluster.api))
     return cells, scene.faults
+
+
+def _evidence(twin: Twin) -> str:
+    """Later disruptions replace steadypod's pods, and their logs go with them."""
+    home = twin.api.within(NAMESPACE)
+    pods = (pod for part in installed.PARTS for pod in installed.own_pods(home, part))
+    lines = (line for pod in pods for line in home.logs(name_of(pod)).splitlines())
+    telling = [line for line in lines if twin.api.namespace in line or '"exc_info"' in line]
+    file = LOGS / f"{twin.api.namespace}-{int(time.time())}.log"
+    file.write_text("\n".join([*telling, twin.api.kubectl("get", "events")]))
+    return f"{twin.shape.name}: its Events and steadypod's log lines are in {file}"
 
 
 def _forecasts(stage: Stage, scenario: str) -> dict[str, str]:

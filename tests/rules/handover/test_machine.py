@@ -77,7 +77,7 @@ def test_release_and_undo_keep_what_others_wrote():
     assert out["metadata"]["labels"] == original["metadata"]["labels"] | {MARK: "released"}
     assert out["metadata"]["ownerReferences"] == [b.owner("Deployment", "web"), FOREIGN_OWNER]
 
-    back = b.result_of(b.decisions(world(out, STARTING))[0])
+    back = b.result_of(b.decisions(world(out, STARTING))[-1])
     assert b.without_record(back) == original
 
 
@@ -140,14 +140,14 @@ FINISH = {
     "died": (draining(released(b.dead())), DELETE),
     "replacement's node is being drained": (draining(released(), NEW, n2=CORDONED), []),
     "a budget has refused for too long": (draining(released(age=120), NEW), SWAP),
-    "overdue without capacity": (draining(released(age=9999), STARTING), BACK),
+    "overdue without capacity": (draining(released(age=9999), STARTING), SWAP),
     "its replacement is still starting": (draining(released(age=629, timeout=600), STARTING), []),
     "it never had a replacement": (draining(released(age=120, timeout=600)), BACK),
     "record lost": (draining(b.without_record(released()), NEW), SWAP),
     "record lost, without capacity": (draining(b.without_record(released())), BACK),
     "replaced, on a node that is only silent": (world(SILENCED, NEW, n1={"replace_from": 0}), []),
     "replaced, and its node is back": (world(SILENCED, NEW), SWAP),
-    "not replaced, and its node is back": (world(SILENCED, STARTING), BACK),
+    "not replaced, and its node is back": (world(SILENCED, STARTING), SWAP),
     "its node is back, but its kubelet has yet to confirm": (
         world(released(pod(since=11), cause="silent-node"), NEW),
         [],
@@ -210,8 +210,8 @@ UNDO = {
 
 @pytest.mark.parametrize(("each", "stage"), **table(UNDO))
 def test_a_pod_goes_back_when_the_cause_has_passed(each, stage):
-    snapshot = world(each, STARTING)
-    assert b.outline(snapshot) == ["HandoverUndone Patch a"]
+    snapshot = world(each)
+    assert b.outline(snapshot) == BACK
     assert stage_after(snapshot) == stage
 
 
@@ -235,7 +235,12 @@ def test_a_pod_stays_released(snapshot):
 
 def test_each_pod_that_goes_back_displaces_one_replacement():
     pods = SILENCED, released(pod("b"), cause="silent-node"), NEW, pod("starting", "n3", ready=False)
-    assert b.outline(world(*pods, of=workload(2))) == [*BACK, SWAP[0], "HandoverUndone Patch b"]
+    assert b.outline(world(*pods, of=workload(2))) == [
+        "ReplacementRemoved Delete starting",  # Left to the ReplicaSet, it might be ready by then, and stay.
+        *BACK,
+        SWAP[0],
+        "HandoverUndone Patch b",
+    ]
 
 
 def beside(neighbour):
@@ -317,7 +322,7 @@ def test_a_marked_pod_that_no_deployment_will_move_on_is_a_stray(each, deploymen
 def test_a_pod_that_0_1_0_released_is_carried_to_either_end():
     old = released(unlabelled=True)
     assert b.outline(draining(old, NEW)) == EVICT
-    (back,) = b.decisions(world(old, STARTING))
+    _, back = b.decisions(world(old, STARTING))
     assert b.without_record(b.result_of(back)) == pod(annotations={})
 
 

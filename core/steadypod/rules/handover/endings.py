@@ -124,7 +124,7 @@ def _hand_back(
         summary = f"Removing pod {name_of(pod)}, whose revision is gone"
         plan.add(snapshot.decide(RULE, reason, summary, Delete(pod), why=because, topic=topic))
         return
-    # Of two ready pods, the ReplicaSet might drop either.
+    # Of two ready pods the ReplicaSet might drop either, and one may be ready by the time that it looks.
     if extra := _extra_pod(snapshot, pod, revision, plan):
         summary = f"Removing replacement pod {name_of(extra)}, which is no longer needed"
         plan.add(snapshot.decide(RULE, Reason.REPLACEMENT_REMOVED, summary, Delete(extra), why=because))
@@ -136,22 +136,24 @@ def _hand_back(
 
 
 def _extra_pod(snapshot: Snapshot, returning: Json, revision: Json, plan: Plan) -> Json | None:
-    """The youngest pod, if the ReplicaSet would have to drop a ready one to take a pod back."""
+    """The pod that is least missed, if the ReplicaSet would have to drop one to take a pod back."""
     owner, moved = uid_of(revision), moves.planned(plan)
     deleted = {
         uid_of(each.obj) for decision in plan.decisions for each in decision.writes if type(each) is Delete
     }
-    ready = [
+    rivals = [
         pod
         for pod in snapshot.pods
-        if is_serving(pod)
+        if is_live(pod)
         and uid_of(pod) not in deleted
         and moved.get(uid_of(pod), controller_uid(pod)) == owner
+        # A pod on a node in trouble stays until its toleration ends, and is no ground for removing another.
+        and snapshot.node_of(pod).healthy
     ]
     serves = is_serving(returning) and snapshot.node_of(returning).healthy
-    # A pod on a node in trouble stays until its toleration ends, and is no ground for removing another.
-    ready = [pod for pod in ready if snapshot.node_of(pod).healthy]
-    return max(*ready, returning, key=created_at) if serves and 0 < _wanted(revision) <= len(ready) else None
+    if not (serves and 0 < _wanted(revision) <= len(rivals)):
+        return None
+    return max(*rivals, returning, key=lambda pod: (not is_ready(pod), created_at(pod)))
 
 
 def _is_indispensable(snapshot: Snapshot, pod: Json) -> bool:
