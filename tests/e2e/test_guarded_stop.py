@@ -120,6 +120,7 @@ def test_older_pods_of_each_kind_are_restarted_scaled_down_deleted_and_drained(a
 
 
 @pytest.mark.disruptive
+@pytest.mark.slow
 def test_a_hook_that_does_not_wait_and_pods_admitted_while_the_webhook_was_down(api):
     quits = {"lifecycle": {"preStop": {"httpGet": {"path": "/crash?code=0", "port": manifests.PORT}}}}
     hooked = {"containers": [manifests.container() | quits]}
