@@ -282,7 +282,7 @@ class Disruption:
     name: str
     act: Callable[[Scene], None]
     keeps_pods: bool = False
-    """The node is back before any toleration ends, so no pod may be lost that stock keeps."""
+    """No pod may be lost that stock keeps, if the node is seen to be back before any toleration ends."""
     marks_node: bool = False
     """Kubernetes marks the node as failed. If that lasts 30 s, it may cost a replaceable pod."""
     needs_victim: bool = True

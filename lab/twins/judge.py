@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from lab.twins.observer import Measured
 from lab.twins.shapes import Shape
+from steadypod.rules.admission.tolerations import DEFAULT_SECONDS
 
 _DRAIN_DELAY_SECONDS = 10
 _EVICTION_RETRY_SECONDS = 5
@@ -31,6 +32,11 @@ def longest_time(shape: Shape, stock_seconds: float, rounds: int, hopeful: bool)
     each = 0 if shape.singleton else _DRAIN_DELAY_SECONDS + _EVICTION_RETRY_SECONDS + start
     hope = _HOPEFUL_SECONDS if (hopeful or shape.hopeful) and not shape.singleton else 0
     return float(with_noise(stock_seconds) + rounds * shape.replicas * each + hope)
+
+
+def is_back_in_time(measured: Measured) -> bool:
+    """Whether the node returned before the shortened tolerations ended, as seen once a second or so."""
+    return measured.node_failed < DEFAULT_SECONDS - 2
 
 
 def agrees(forecast: str, shape: Shape, ours: Measured) -> bool:

@@ -110,7 +110,7 @@ def _play(stage: Stage, disruption: Disruption) -> tuple[dict[str, Cell], list[s
             rounds=scene.rounds,
             hopeful=disruption.hopeful,
             luck=luck,
-            must_keep_pods=disruption.keeps_pods
+            must_keep_pods=(disruption.keeps_pods and judge.is_back_in_time(measured[ours]))
             or (disruption.marks_node and (shape.singleton or shape.stays)),
             forecast=forecast,
         )

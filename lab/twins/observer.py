@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 from lab import installed, workloads
 from lab.cluster import NODES
 from lab.survey import surveying
-from lab.twins.shapes import NAME
+from lab.twins.shapes import NAME, VICTIM
 from lab.twins.stage import CLIENT_NODE, Stage, Twin
 from lab.workloads import is_ready, name_of
+from steadypod.model.nodes import Node
 
 _RATE = 2
 
@@ -27,6 +28,8 @@ class Measured:
     """Seconds in which more than one copy of the app ran, on nodes that are cut off too."""
     unready: int = 0
     """Seconds in which a pod that was ready at the start was not."""
+    node_failed: float = 0
+    """The longest that the victim stayed marked as failed."""
     took: float | None = None
     """Seconds until the rollout or drain ended; None if it did not, or there was none."""
     pods: int = 0
@@ -66,7 +69,9 @@ def _every_second(stage: Stage, measured: dict[Twin, Measured]) -> Iterator[None
                 stage.cluster.run(node, "ps", "-C", "python,containerd", "-wwo", "args") for node in NODES
             )
             copies = Counter(re.findall(r"^python .* --name=(\S+)", processes, re.MULTILINE))
+            failed_at = Node.of(stage.cluster.api.get("Node", VICTIM)).failed_at
             for twin, result in measured.items():
+                result.node_failed = max(result.node_failed, time.time() - failed_at if failed_at else 0)
                 result.doubled += copies[twin.api.namespace] > 1
                 result.unready += any(
                     p["metadata"]["uid"] in were_ready and not is_ready(p) for p in twin.pods

@@ -191,14 +191,14 @@ def seconds_of(each):
 
 
 def test_a_pod_with_no_replacement_gets_the_rest_of_its_five_minutes_and_then_its_30_s_again():
-    each, node = counting_down(24)
+    each, node = counting_down(16)
     assert b.outline(world(each, n1=node), NOW - 1) == []
     suspended = b.result_of(*b.decisions(world(each, n1=node)))
     assert seconds_of(suspended) == {None}
-    assert b.outline(world(suspended, n1=node), NOW + 6) == []
-    resumed = b.result_of(*b.decisions(world(suspended, n1=node), NOW + 7))
+    assert b.outline(world(suspended, n1=node), NOW + 14) == []
+    resumed = b.result_of(*b.decisions(world(suspended, n1=node), NOW + 15))
     assert seconds_of(resumed) == {269}
-    assert b.outline(world(resumed, n1=node), NOW + 8) == []
+    assert b.outline(world(resumed, n1=node), NOW + 16) == []
     for state in (suspended, resumed):
         assert seconds_of(b.result_of(*b.decisions(world(state)))) == {30}
     paused = replace(world(suspended, of=workload(enabled=False), n1=node), paused=True)

@@ -17,7 +17,8 @@ from steadypod.rules.admission.tolerations import DEFAULT_SECONDS, KUBERNETES_SE
 from steadypod.rules.failover.stranded_pods import RULE
 from steadypod.rules.handover import record, replacement
 
-_MARGIN_SECONDS = 6
+# A node's failure is when the API server is busiest, and the patch has to be in before the countdown ends.
+_MARGIN_SECONDS = 14
 
 
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
