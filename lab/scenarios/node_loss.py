@@ -22,13 +22,19 @@ def node_without_leader(api: Api, *, avoid: Sequence[str] = ()) -> str:
 
 
 def gather_leader_and_webhook(api: Api) -> str:
-    """A node that hosts both the leader and a webhook replica. Two pairs on three nodes always share one."""
+    """A node that hosts both the leader and a webhook replica."""
     for _ in range(10):
         installed.wait_until_on_guard(api)
-        leader = installed.leader(api)
-        if node_of(leader) in map(node_of, installed.own_pods(api, "webhook")):
+        leader, hosts = installed.leader(api), set(map(node_of, installed.own_pods(api, "webhook")))
+        if node_of(leader) in hosts:
             return node_of(leader)
-        api.within(NAMESPACE).delete("Pod", name_of(leader))
+        others = set(NODES) - hosts  # The scheduler prefers an empty node, so it is given no choice.
+        api.kubectl("cordon", *others)
+        try:
+            api.within(NAMESPACE).delete("Pod", name_of(leader))
+            installed.wait_until_on_guard(api)
+        finally:
+            api.kubectl("uncordon", *others)
     raise LabError("The leader never shared a node with a webhook.")
 
 
