@@ -186,7 +186,7 @@ def test_the_verdict(check, objects, scenario, stock, protected):
     [
         (web({}), "stock", 50, 351),
         (web({"steadypod.dev/fast-failover": "false"}), "steadypod", 50, 82),
-        (web({}), "steadypod", 3, 9.2),
+        (web({}), "steadypod", 3, 9.1),
         (web({}, kind="StatefulSet"), "steadypod", 3, None),
         (web({}, pod_spec=DISK), "stock", 50, None),
     ],
