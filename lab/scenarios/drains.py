@@ -32,9 +32,11 @@ def only_on(api: Api, *nodes: str) -> Iterator[None]:
     others = [node for node in NODES if node not in nodes]
     for node in others:
         api.patch("Node", node, {"spec": {"unschedulable": True}})
-    yield
-    for node in others:
-        api.patch("Node", node, {"spec": {"unschedulable": None}})
+    try:
+        yield
+    finally:
+        for node in others:
+            api.patch("Node", node, {"spec": {"unschedulable": None}})
 
 
 def deploy_on(api: Api, nodes: Sequence[str], *deployments: Object) -> None:

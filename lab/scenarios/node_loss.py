@@ -6,6 +6,7 @@ from lab import installed, workloads
 from lab.api import Api, Object
 from lab.cluster import NODES
 from lab.lifecycle import NAMESPACE
+from lab.scenarios.drains import only_on
 from lab.shell import LabError
 from lab.wait import wait_for
 from lab.workloads import name_of
@@ -28,13 +29,9 @@ def gather_leader_and_webhook(api: Api) -> str:
         leader, hosts = installed.leader(api), set(map(node_of, installed.own_pods(api, "webhook")))
         if node_of(leader) in hosts:
             return node_of(leader)
-        others = set(NODES) - hosts  # The scheduler prefers an empty node, so it is given no choice.
-        api.kubectl("cordon", *others)
-        try:
+        with only_on(api, *hosts):  # The scheduler would prefer an empty node.
             api.within(NAMESPACE).delete("Pod", name_of(leader))
             installed.wait_until_on_guard(api)
-        finally:
-            api.kubectl("uncordon", *others)
     raise LabError("The leader never shared a node with a webhook.")
 
 
