@@ -64,7 +64,12 @@ def _start(command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        return [
-            stack.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)
-        ]
+    """Ports that the kernel gives to nobody else for a minute, so that a server has time to start."""
+    return [_reserved_port() for _ in range(count)]
+
+
+def _reserved_port() -> int:
+    # The side that closes first keeps its port in TIME_WAIT, where only a server that names it can have it.
+    with socket.create_server((LOOPBACK, 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
+        return int(server.getsockname()[1])

@@ -1,9 +1,12 @@
 """The test kit, against the control plane on loopback."""
 
+import socket
+
 import pytest
 
 from lab import manifests, workloads
 from lab.api import ApiError
+from lab.api_server import free_ports
 from lab.wait import WaitTimeoutError, wait_for
 
 
@@ -24,3 +27,10 @@ def test_a_refusal_carries_its_status_and_message(api):
 def test_a_timeout_says_what_was_awaited_and_what_was_seen(api):
     with pytest.raises(WaitTimeoutError, match=r'(?s)api\.get.*404: pods "absent" not found'):
         wait_for(lambda: api.get("Pod", "absent"), timeout=0)
+
+
+def test_a_free_port_goes_only_to_a_server_that_asks_for_it():
+    address = ("127.0.0.1", free_ports(1)[0])
+    with socket.socket() as stranger, pytest.raises(OSError, match="in use"):
+        stranger.bind(address)
+    socket.create_server(address).close()

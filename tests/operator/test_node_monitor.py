@@ -104,8 +104,9 @@ class Script:
             }
             witnesses.hear(lease, "MODIFIED")
 
-        witnesses = Witnesses(None, Replica("home", node="n0"), now)
-        monitor = NodeMonitor(self, witnesses, enqueue, now)
+        clock = asyncio.get_running_loop().time  # The monitor's gauges read it after the loop has gone.
+        witnesses = Witnesses(None, Replica("home", node="n0"), clock)
+        monitor = NodeMonitor(self, witnesses, enqueue, clock)
         work = [self.kubelet(monitor, name, number) for number, name in enumerate(self.names)]
         work += [
             repeat("review", monitor.review, node_monitor.POLL_SECONDS),
