@@ -8,7 +8,7 @@ from lab import installed, lifecycle, manifests, workloads
 from lab.api import Api, Object
 from lab.bench import report
 from lab.bench.report import scaled
-from lab.shell import LabError
+from lab.shell import LabError, say
 from lab.survey import surveying, urls_of
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
@@ -64,6 +64,8 @@ def _restart_all(title: str, api: Api, outside: Api) -> list[str]:
         ended = time.monotonic() - began
         workloads.wait_until_at_rest(api, 300)
         gone = time.monotonic() - began
+    if survey.lost and title != "Stock":
+        say(f"{title}: {survey}")
     lost = f"{sum(survey.lost.values()):,} of {survey.sent_to_each * len(_NAMES):,}"
     return [title, lost, *(f"{seconds:.0f} s" for seconds in (ended, gone, bystander))]
 

@@ -39,6 +39,7 @@ class Lane(IntEnum):
 _WORKERS = {Lane.RESYNC: 1, Lane.PROGRESS: 2, Lane.CHANGE: 8, Lane.FAILOVER: 16}
 _SHORTEST_REST_SECONDS = 0.05
 _LONGEST_REST_SECONDS = 2
+_SLOW_PASS_SECONDS = 0.2
 
 Handler = Callable[[Key], Awaitable[float | None]]
 """Returns the seconds after which it wants the key again."""
@@ -87,7 +88,7 @@ class WorkQueue:
                 self._timers[key] = loop.call_later(again_in, self.add, key, max(lane, Lane.CHANGE))
             loop.call_later(_PAUSE_SECONDS, self._release, key)
             if lane < Lane.CHANGE:
-                rest = 3 * (loop.time() - began)
+                rest = _LONGEST_REST_SECONDS * ((loop.time() - began) / _SLOW_PASS_SECONDS) ** 2
                 await asyncio.sleep(min(max(rest, _SHORTEST_REST_SECONDS), _LONGEST_REST_SECONDS))
 
     async def _attempt(self, key: Key, handler: Handler) -> float | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from steadypod import marks
 from steadypod.cluster.installation import Installation
-from steadypod.kube.objects import Json, Key, annotations_of, key_of, labels_of, name_of
+from steadypod.kube.objects import Json, Key, annotations_of, is_terminating, key_of, labels_of, name_of
 from steadypod.model.decisions import Plan
 from steadypod.model.stops import stop_of
 from steadypod.model.workloads import Workload, parent_of
@@ -68,14 +68,18 @@ class WorkloadIndex:
                 self._consider(key, Lane.CHANGE if event else Lane.RESYNC)
 
     def see_marked_pod(self, pod: Json, event: str | None) -> None:
-        key = key_of(pod)
+        key, workload = key_of(pod), record.workload_of(pod)
+        # A rollout of older pods delays every deletion, and nothing in its workload waits for one.
+        is_delayed = marks.STOPPING in annotations_of(pod) and not record.read(pod)
         if event == "DELETED" or not (record.is_marked(pod) or stop_of(pod)):
             self.marked_pods.pop(key, None)
-            if workload := record.workload_of(pod):
-                self._consider(workload, Lane.CHANGE)
         else:
-            self.marked_pods[key] = record.workload_of(pod)
-            self._enqueue(key, Lane.CHANGE)
+            self.marked_pods[key] = None if is_delayed else workload
+            if not (is_delayed and is_terminating(pod)):
+                self._enqueue(key, Lane.CHANGE)
+                return
+        if workload:
+            self._consider(workload, Lane.PROGRESS if is_delayed else Lane.CHANGE)
 
     def forget(self, key: Key) -> None:
         self.marked_pods.pop(key, None)

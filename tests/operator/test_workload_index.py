@@ -4,10 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from steadypod.kube.objects import uid_of
+from steadypod.model.stops import Stop
 from steadypod.settings.config import Config
 from steadypod_operator.queue import Lane
 from steadypod_operator.workload_index import WorkloadIndex
-from tests.rules.builders import pod, released, workload
+from tests.rules.builders import merged, pod, released, without_record, workload
 
 
 def lane_of(before, after, *marked_pods):
@@ -24,6 +26,8 @@ def lane_of(before, after, *marked_pods):
 WEB = workload()
 PROGRESSED = WEB | {"status": {"readyReplicas": 0}}
 EDITED = WEB | {"metadata": WEB["metadata"] | {"generation": 99}}
+STOP = Stop(pod=uid_of(pod()), since=0, deadline=10)
+DELAYED = merged(without_record(released()), {"metadata": STOP.metadata()})
 RECREATE = WEB | {"spec": WEB["spec"] | {"strategy": {"type": "Recreate"}}}
 
 
@@ -33,6 +37,7 @@ RECREATE = WEB | {"spec": WEB["spec"] | {"strategy": {"type": "Recreate"}}}
         pytest.param((WEB, PROGRESSED), Lane.PROGRESS, id="its status"),
         pytest.param((WEB, EDITED), Lane.CHANGE, id="its spec"),
         pytest.param((WEB, PROGRESSED, released(pod())), Lane.CHANGE, id="its status in a handover"),
+        pytest.param((WEB, PROGRESSED, DELAYED), Lane.PROGRESS, id="its status in a guarded stop"),
         pytest.param((RECREATE, RECREATE), Lane.CHANGE, id="its status under Recreate"),
     ],
 )
