@@ -59,7 +59,6 @@ for command in (commands.check, commands.preview, commands.status, commands.dril
 for service in (
     server_commands.webhook,
     server_commands.operator,
-    server_commands.agent,
     server_commands.settle,
     server_commands.verify,
 ):

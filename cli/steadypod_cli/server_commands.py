@@ -53,13 +53,6 @@ def operator(
     run(OperatorOptions(Replica(namespace, pod, pod_uid, node), metrics_port, issue_certificate))
 
 
-def agent(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
-    """Reset this node's connections to pods on silent nodes. Needs the host's network and NET_ADMIN."""
-    from steadypod_agent.main import run
-
-    run(namespace)
-
-
 def settle(namespace: Namespace = DEFAULT_NAMESPACE) -> None:
     """Pause steadypod for five minutes, end every handover and lift every taint, before an uninstall."""
     from steadypod_operator.settle import run

@@ -115,7 +115,7 @@ def cost_of_an_agent(cluster: Cluster, seconds: int = 20) -> str:
             int(cluster.run(NODES[0], "cut", "--delimiter= ", "--fields=1", f"/proc/{pid}/schedstat")) / 1e9
         )
 
-    pid = cluster.run(NODES[0], "pgrep", "--full", "steadypod agent").strip()
+    pid = cluster.run(NODES[0], "pgrep", "--full", "steadypod_agent").strip()
     before = cpu_seconds()
     time.sleep(seconds)
     peak = int(cluster.run(NODES[0], "grep", "VmHWM", f"/proc/{pid}/status").split()[1]) / 1024

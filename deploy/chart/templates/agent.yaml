@@ -56,7 +56,8 @@ spec:
       containers:
         - name: agent
           {{- include "steadypod.image" . | nindent 10 }}
-          args: [agent]
+          # Not the `steadypod` command, whose parser would add 10 MiB on every node.
+          command: [python, -m, steadypod_agent, {{ .Release.Namespace | quote }}]
           resources: {{ toJson .Values.agent.resources }}
           securityContext:
             # Kubernetes gives an added capability only to root.
