@@ -3,12 +3,13 @@
 import time
 from collections.abc import Mapping
 from statistics import median, quantiles
+from typing import NamedTuple
 
 from lab import installed, lifecycle, manifests, workloads
 from lab.api import Api, Object
 from lab.bench import report
 from lab.bench.report import scaled
-from lab.shell import LabError, say
+from lab.shell import LabError
 from lab.survey import surveying, urls_of
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
@@ -16,28 +17,50 @@ from lab.workloads import fresh_namespace, name_of
 _NAMES = [f"web-{number}" for number in range(scaled(50, least=2))]
 _DELETIONS = scaled(20, least=4)
 _RATE = 4
+_ROUNDS = scaled(3)
+"""The restarts saturate two cores, so one can take twice as long as the next."""
+_TITLES = ("Stock", "Older pods", "Pods with the sleep")
+
+
+class Restart(NamedTuple):
+    lost: int
+    sent: int
+    seconds: tuple[float, float, float]
+    """Until the rollouts end, until the old pods are gone, and for the bystander's rollout."""
 
 
 def main() -> None:
     with lifecycle.session() as cluster:
-        with fresh_namespace(cluster.api) as api, fresh_namespace(cluster.api) as outside:
-            for name in _NAMES:
-                api.apply(_slow_probed(name), manifests.service(name))
-            outside.apply(_slow_probed("bystander"))
-            workloads.wait_until_at_rest(api, 300)
-            rows = [_restart_all("Stock", api, outside)]
-
-            before = _uids(api)
-            api.patch("Namespace", api.namespace, {"metadata": {"annotations": manifests.OPT_IN}})
-            time.sleep(15)
-            if _uids(api) != before:
-                raise LabError("Opting in replaced a pod.")
-            rows += [_restart_all(title, api, outside) for title in ("Older pods", "Pods with the sleep")]
+        rounds = [_round(cluster.api) for _ in range(_ROUNDS)]
         report.conditions()
         columns = ["Requests lost", "Rollouts end after", "Old pods gone after", "The bystander's rollout"]
+        rows = ([title, *_cells(restarts)] for title, *restarts in zip(_TITLES, *rounds, strict=True))
         report.table([f"Restarting {len(_NAMES)} Deployments", *columns], rows)
-        wait_for(lambda: not cluster.api.find("Namespace", api.namespace), 120)
         report.table(["Deleting a pod that is not delayed", "Median, ms", "p90, ms"], _deletions(cluster.api))
+
+
+def _round(cluster: Api) -> list[Restart]:
+    with fresh_namespace(cluster) as api, fresh_namespace(cluster) as outside:
+        for name in _NAMES:
+            api.apply(_slow_probed(name), manifests.service(name))
+        outside.apply(_slow_probed("bystander"))
+        workloads.wait_until_at_rest(api, 300)
+        stock, before = _restart_all(api, outside), _uids(api)
+        api.patch("Namespace", api.namespace, {"metadata": {"annotations": manifests.OPT_IN}})
+        time.sleep(15)
+        if _uids(api) != before:
+            raise LabError("Opting in replaced a pod.")
+        restarts = [stock, _restart_all(api, outside), _restart_all(api, outside)]
+    wait_for(lambda: not cluster.find("Namespace", api.namespace), 120)
+    return restarts
+
+
+def _cells(restarts: list[Restart]) -> list[str]:
+    lost, sent, seconds = zip(*restarts, strict=True)
+    spreads = (
+        f"{median(each):.0f} s ({min(each):.0f} to {max(each):.0f})" for each in zip(*seconds, strict=True)
+    )
+    return [f"{sum(lost):,} of {sum(sent):,}", *spreads]
 
 
 def _slow_probed(name: str, annotations: Mapping[str, str] | None = None) -> Object:
@@ -51,7 +74,7 @@ def _uids(api: Api) -> set[str]:
     return {pod["metadata"]["uid"] for pod in api.list("Pod", labels="app")}
 
 
-def _restart_all(title: str, api: Api, outside: Api) -> list[str]:
+def _restart_all(api: Api, outside: Api) -> Restart:
     with surveying(outside, urls_of(api, *_NAMES), _RATE) as survey:
         began = time.monotonic()
         for name in _NAMES:
@@ -64,10 +87,7 @@ def _restart_all(title: str, api: Api, outside: Api) -> list[str]:
         ended = time.monotonic() - began
         workloads.wait_until_at_rest(api, 300)
         gone = time.monotonic() - began
-    if survey.lost and title != "Stock":
-        say(f"{title}: {survey}")
-    lost = f"{sum(survey.lost.values()):,} of {survey.sent_to_each * len(_NAMES):,}"
-    return [title, lost, *(f"{seconds:.0f} s" for seconds in (ended, gone, bystander))]
+    return Restart(sum(survey.lost.values()), survey.sent_to_each * len(_NAMES), (ended, gone, bystander))
 
 
 def _deletions(cluster: Api) -> list[list[str]]:

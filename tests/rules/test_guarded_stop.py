@@ -146,6 +146,28 @@ def test_which_requests_may_be_delayed(review, options, expected):
     assert requests.may_be_delayed({"name": "a"} | review, doomed, options) is expected
 
 
+def scaled_down(kind="ReplicaSet", replicas=0, observed=1, **metadata):
+    spec, status = {"replicas": replicas}, {"observedGeneration": observed}
+    return {"kind": kind, "metadata": {"generation": 2} | metadata, "spec": spec, "status": status}
+
+
+REPEATS = {
+    "a ReplicaSet that has yet to write its status": (scaled_down(), True),
+    "one that has written it": (scaled_down(observed=2), False),
+    "one that could choose another pod": (scaled_down(replicas=1), False),
+    "one that is being deleted": (scaled_down(deletionTimestamp="2030-01-01T00:00:00Z"), False),
+    "a ReplicationController": (scaled_down("ReplicationController"), False),
+    "no revision": (None, False),
+}
+
+
+@pytest.mark.parametrize(("revision", "expected"), **table(REPEATS))
+def test_which_requests_come_again(revision, expected):
+    controller = {"userInfo": {"username": "system:serviceaccount:kube-system:replicaset-controller"}}
+    assert requests.will_be_repeated(controller, revision) is expected
+    assert not requests.will_be_repeated({"userInfo": {"username": "admin"}}, revision)
+
+
 def next_step(stopping, seconds, *, paused=False):
     return progress.next_step(
         stopping, stop_of(stopping), b.revision(), NOW + seconds, paused=paused

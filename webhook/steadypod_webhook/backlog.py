@@ -14,8 +14,6 @@ from cachetools import TTLCache
 
 from steadypod.cluster.cache import in_background
 
-# Few: the API server counts each list as ten requests, and new pods must still be admitted meanwhile.
-_AT_ONCE = 4
 _TURN_SECONDS = 8
 # Longer than evictors wait between tries, and short enough that the pod's stamp outlives the result.
 _KEPT_SECONDS = 12
@@ -27,10 +25,10 @@ class BusyError(Exception):
 
 
 class Backlog[V]:
-    def __init__(self, longest_seconds: float) -> None:
+    def __init__(self, longest_seconds: float, at_once: int) -> None:
         """A question that is put off for longer, however often it is asked, ends in TimeoutError."""
         self._longest_seconds = longest_seconds
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._turns = asyncio.Semaphore(at_once)
         self._unfinished: TTLCache[Hashable, asyncio.Task[V]] = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
         self._first_asked: TTLCache[Hashable, float] = TTLCache(_MOST_KEPT, 3 * longest_seconds)
         self.awaited: set[Hashable] = set()
@@ -39,6 +37,12 @@ class Backlog[V]:
     @property
     def is_full(self) -> bool:
         return self._turns.locked()
+
+    def begin(self, question: Hashable, judge: Callable[[], Awaitable[V]]) -> bool:
+        """For a caller that will come back for the result. False if it has, or would have to queue."""
+        if begins := not (self.is_full or question in self._unfinished):
+            self._unfinished[question] = in_background(self._in_turn(judge))
+        return begins
 
     async def result(self, question: Hashable, judge: Callable[[], Awaitable[V]], seconds: float) -> V:
         """Raises BusyError if there is none within `seconds`."""

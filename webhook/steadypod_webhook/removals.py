@@ -41,6 +41,9 @@ _AWAITED_DELETION_SECONDS = 25
 # How long the backlog may put a removal off.
 _LATEST_EVICTION_SECONDS = 60
 _LATEST_DELETION_SECONDS = 10
+# Few: the API server counts each list as ten requests, and new pods must still be admitted meanwhile.
+_EVICTIONS_AT_ONCE = 4
+_DELETIONS_AT_ONCE = 8
 _REJUDGE_SECONDS = 15
 _ROUNDS = 8
 _EXEMPT = EvictionReview(EvictionAnswer.EXEMPT)
@@ -56,8 +59,10 @@ class Removals:
         self._clock = clock
         self._loader = Loader(api)
         self._executor = Executor(api, WEBHOOK)
-        self._evictions: Backlog[tuple[EvictionReview, Json | None]] = Backlog(_LATEST_EVICTION_SECONDS)
-        self._deletions: Backlog[bool] = Backlog(_LATEST_DELETION_SECONDS)
+        self._evictions: Backlog[tuple[EvictionReview, Json | None]] = Backlog(
+            _LATEST_EVICTION_SECONDS, _EVICTIONS_AT_ONCE
+        )
+        self._deletions: Backlog[bool] = Backlog(_LATEST_DELETION_SECONDS, _DELETIONS_AT_ONCE)
 
     async def eviction(self, review: Json) -> Json:
         """The fields of the response, here and below."""
@@ -80,7 +85,7 @@ class Removals:
         pod, by_controller = review.get("oldObject") or {}, requests.is_from_a_controller(review)
         try:
             may_wait = self._may_wait(review, pod, review.get("options"))
-            begins = may_wait and not stop_of(pod) and await self._is_delayed(pod, awaited=not by_controller)
+            begins = may_wait and not stop_of(pod) and await self._is_delayed(review, pod)
         except BusyError:
             DELETIONS.labels("busy").inc()
             return _come_back(review, retry_seconds=1)
@@ -198,7 +203,7 @@ class Removals:
                 return verdict, None
         return _EXEMPT, None
 
-    async def _is_delayed(self, pod: Json, *, awaited: bool) -> bool:
+    async def _is_delayed(self, review: Json, pod: Json) -> bool:
         if not is_serving(pod):
             return False
         deadline = time.monotonic() + _DELETION_SECONDS
@@ -207,11 +212,13 @@ class Removals:
         context = self._context_of(pod, lineage)
         if not (context.settings.enabled and missing_seconds(pod, context, has_peers=True)):
             return False
-        judge = partial(self._begin_delay, pod, lineage, awaited=awaited)
+        judge = partial(self._begin_delay, pod, lineage, awaited=not requests.is_from_a_controller(review))
+        if requests.will_be_repeated(review, lineage.revision) and self._deletions.begin(uid_of(pod), judge):
+            return True  # Its worker need not wait. Should there be no delay, the next attempt goes through.
         return await self._deletions.result(uid_of(pod), judge, deadline - time.monotonic())
 
     async def _begin_delay(self, pod: Json, lineage: Lineage, *, awaited: bool) -> bool:
-        """Each round trip here holds one of the controller's five workers."""
+        """Each round trip here can hold one of the controller's five workers."""
         async for current in self._versions_of(pod):
             if stop_of(current):
                 return True

@@ -57,7 +57,7 @@ class Loader:
         self, lineage: Lineage, config: Config, removing: Json | None, *, other_nodes: bool = True
     ) -> Snapshot | None:
         """The same, for a workload just read. `other_nodes` are those that `removing` is not on."""
-        obj, namespace = lineage
+        obj, namespace, _ = lineage
         if obj is None or (removing and namespace and is_terminating(namespace)):
             return None
         workload = Workload.of(obj)

@@ -39,6 +39,8 @@ class _Chain(NamedTuple):
 class Lineage(NamedTuple):
     workload: Json | None
     namespace: Json | None
+    revision: Json | None = None
+    """The ReplicaSet or ReplicationController between the workload and the pod."""
 
 
 class Owners:
@@ -65,7 +67,7 @@ class Owners:
         return context.sharing(shared) if shared else context
 
     async def _read_chain(self, chain: _Chain) -> tuple[Workload | None, Annotations | None]:
-        workload, namespace = await _follow(self._api, chain)
+        workload, namespace, _ = await _follow(self._api, chain)
         return Workload.of(workload) if workload else None, self._installation.config.namespace_level(
             namespace
         )
@@ -97,7 +99,9 @@ async def _follow(api: Api, chain: _Chain) -> Lineage:
         return Lineage(owner, namespace)
     if (reference["kind"], reference["name"]) != ("Deployment", chain.deployment):
         parent = await read(reference["kind"], reference["name"])
-    return Lineage(parent if parent and uid_of(parent) == reference["uid"] else owner, namespace)
+    if parent is None or uid_of(parent) != reference["uid"]:
+        return Lineage(owner, namespace)
+    return Lineage(parent, namespace, owner)
 
 
 def _chain_of(pod: Json, namespace: str) -> _Chain:

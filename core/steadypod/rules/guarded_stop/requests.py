@@ -1,6 +1,6 @@
 """Which requests to remove a pod may be delayed, by who makes them and how."""
 
-from steadypod.kube.objects import Json, condition_of, dig
+from steadypod.kube.objects import Json, condition_of, dig, is_terminating
 from steadypod.rules.admission.drain_delay import GRACE
 
 _SYSTEM_ACCOUNT = "system:serviceaccount:kube-system:"
@@ -33,4 +33,19 @@ def may_be_delayed(review: Json, pod: Json, options: Json) -> bool:
         or (grace is not None and grace < pod["spec"].get(GRACE, 0))
         # Marking the pod would itself break this condition.
         or dig(options, "preconditions", "resourceVersion")
+    )
+
+
+def will_be_repeated(review: Json, revision: Json | None) -> bool:
+    """Whether the controller asks again for this very pod, whatever it is told now.
+
+    A ReplicaSet that has just been scaled down goes on to write its status, and that makes it sync once more.
+    At zero replicas it has no choice of pod.
+    """
+    return (
+        is_from_a_controller(review)
+        and revision is not None
+        and not is_terminating(revision)
+        and (revision["kind"], revision["spec"].get("replicas")) == ("ReplicaSet", 0)
+        and (dig(revision, "status", "observedGeneration") or 0) < revision["metadata"]["generation"]
     )
