@@ -35,7 +35,7 @@ class Line(str):
 
 def printable(text: str) -> str:
     """The text with every character that could steer a terminal spelled out."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def duration(seconds: float) -> str:
@@ -55,10 +55,15 @@ class Page:
         self._console = Console(stderr=stderr)
         if isinstance(self._console.file, io.TextIOWrapper):
             self._console.file.reconfigure(errors="replace")
+        self._is_styled = self._console.color_system is not None
         self._segments: list[Segment] = []
         self.width = max(40, min(self._console.width, _WIDEST))
 
     def line(self, *spans: Span) -> None:
+        if not self._is_styled:
+            plain = "".join([span if isinstance(span, str) else span[0] for span in spans])
+            self._segments.append(Segment(f"{printable(plain)}\n"))
+            return
         for span in spans:
             text, style = _parts(span)
             self._segments.append(Segment(printable(text), Style.parse(style) if style else None))

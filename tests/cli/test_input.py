@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from steadypod_cli.manifests import files
-from steadypod_cli.manifests.located import InputError, Location, Mapping, Origin
+from steadypod_cli.manifests.located import InputError, Location, Manifest, Origin
 from steadypod_cli.manifests.parser import parse
 from steadypod_cli.manifests.validation import validate
 
@@ -107,7 +107,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(steadypod, command, con
     ids=lambda each: str(each)[:12],
 )
 def test_scalars_have_the_types_that_kubernetes_gives_them(text, value):
-    assert list(parse(f"key: {text}", "file")) == [{"key": value}]
+    assert [each.value for each in parse(f"key: {text}", "file")] == [{"key": value}]
 
 
 @pytest.mark.parametrize("command", ["check", "preview"])
@@ -156,8 +156,6 @@ def test_a_bad_file_is_named_with_the_cause_and_hides_no_other(steadypod, comman
 
 
 def fault_in(obj):
-    if isinstance(obj, Mapping):
-        obj.origin = Origin("file")
     with pytest.raises(InputError) as caught:
         validate(obj)
     return caught.value
@@ -186,7 +184,7 @@ def fault_in(obj):
     ],
 )
 def test_a_wrong_field_is_named_with_its_line(line, complaint):
-    fault = fault_in(*parse(WEB + line, "file"))
+    fault = fault_in(Manifest(*parse(WEB + line, "file"), Origin("file")))
     assert fault.location == Location("file", 21)
     assert fault.cause.endswith(complaint)
 

@@ -1,11 +1,13 @@
 """Asks the operator's own rules what they would do, on a small imagined cluster."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from steadypod import marks
-from steadypod.kube.objects import Json, annotations_of, labels_of
-from steadypod.model.decisions import Plan, Why
+from steadypod.kube.objects import Json, annotations_of, key_of, labels_of
+from steadypod.model.context import Context
+from steadypod.model.decisions import Why
 from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
@@ -14,33 +16,30 @@ from steadypod.rules.failover import stranded_pods
 from steadypod.rules.handover import eviction, replacement
 from steadypod_cli.analysis.source import PodSource
 
-_NOW = 0.0
-_HERE, _THERE = Node("here", ready=True), Node("there", ready=True)
+_HERE, _THERE = Node("here", ready=True, draining=True, silent=True), Node("there", ready=True)
 
 
 class Rehearsal:
-    """A healthy workload with one pod on the node that is hit, and any others on a second node."""
+    """A healthy workload with one pod on a node that is drained or lost, and any others on a second node."""
 
     def __init__(self, source: PodSource, pod: Json) -> None:
         self._snapshot = None
         if workload := source.opted_in.workload:
             size = 2 if workload.replicas > 1 or workload.kind == "DaemonSet" else 1
-            # A name in a file need not be valid, but the rules record only one that is.
-            key = workload.key._replace(name="imagined")
-            workload = replace(workload, key=key, uid="workload", replicas=size)
+            workload = replace(workload, uid="workload", replicas=size)
             revision = {
                 "kind": "ReplicaSet",
                 "metadata": {"uid": "revision", "ownerReferences": _owned_by("workload")},
                 "spec": {"replicas": size},
             }
             self._snapshot = Snapshot(
-                obj=source.obj | {"metadata": source.obj["metadata"] | {"uid": "workload"}, "status": {}},
+                obj=source.obj,
                 workload=workload,
-                context=replace(source.opted_in, workload=workload),
+                context=Context(source.opted_in.resolved, workload, source.opted_in.shared_claims),
                 candidate_revisions=[revision],
                 candidate_pods=[_running(pod, node) for node in (_HERE, _THERE)[:size]],
                 nodes={_HERE.name: _HERE, _THERE.name: _THERE},
-                loaded_neighbours=[*source.near("Service"), *source.near("PodDisruptionBudget")],
+                loaded_neighbours=[*source.near("Service"), *_counted_budgets(source)],
             )
 
     @property
@@ -52,23 +51,32 @@ class Rehearsal:
         """Why an eviction would not wait for a replacement; None if it would, wherever one is needed."""
         if self._snapshot is None:
             return Why("it belongs to no workload")
-        pod, nodes = self._snapshot.pods[0], {_HERE.name: replace(_HERE, draining=True)}
-        verdict = eviction.review(replace(self._snapshot, candidate_pods=[pod], nodes=nodes), pod, _NOW)
-        if verdict.answer is not eviction.EvictionAnswer.EXEMPT:
-            return None
-        return verdict.decision.why if verdict.decision else Why("surge is off")
+        if not eviction.wants_holds(self._snapshot, self._snapshot.pods[0]):
+            return Why("surge is off")
+        return eviction.not_held_because(self._snapshot, self._snapshot.pods[0])
 
     def on_silent_node(self) -> dict[Reason, Why]:
         """The Events that the node's silence would bring about: the cause that each gives, by its reason."""
-        plan = Plan()
-        if self._snapshot:
-            nodes = {_HERE.name: replace(_HERE, silent=True, replace_from=_NOW), _THERE.name: _THERE}
-            stranded_pods.apply(replace(self._snapshot, nodes=nodes), _NOW, plan)
-        return {decision.reason: decision.why for decision in plan.decisions}
+        if not (self._snapshot and self._snapshot.settings.fast_failover and self._snapshot.live_pods):
+            return {}
+        pod = self._snapshot.pods[0]
+        needed = stranded_pods.Capacity(self._snapshot).needs_because(pod)
+        stays = stranded_pods.not_replaced_because(self._snapshot, pod)
+        return {
+            Reason.POD_LEFT_IN_SERVICE if needed else Reason.POD_MARKED_NOT_READY: Why(needed or ""),
+            Reason.FAILOVER_SKIPPED if stays else Reason.HANDOVER_STARTED: stays or Why(),
+        }
 
     def waits_for_deletion(self) -> bool:
         """Whether no replacement can start while the pod is stuck Terminating."""
         return self._snapshot is not None and bool(stuck_pods.blocks(self._snapshot, self._snapshot.pods[0]))
+
+
+def _counted_budgets(source: PodSource) -> Iterator[Json]:
+    """Each with the number of pods that it would really cover, of which only two are imagined."""
+    for budget in source.near("PodDisruptionBudget"):
+        count = {"expectedPods": source.companions[key_of(budget)].replicas}
+        yield budget | {"status": count | (budget.get("status") or {})}
 
 
 def _running(pod: Json, node: Node) -> Json:

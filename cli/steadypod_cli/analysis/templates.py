@@ -1,7 +1,6 @@
 """The pod that a template would become, without asking a cluster."""
 
-import jsonpatch
-import orjson
+from typing import Any
 
 from steadypod.kube.objects import Json, annotations_of, labels_of, name_of
 from steadypod.kube.pods import tolerates
@@ -34,7 +33,19 @@ def pod_of(owner: Json, template: Json) -> Json:
 
 
 def patched(pod: Json, patch: list[Json]) -> Json:
-    result: Json = jsonpatch.apply_patch(orjson.loads(orjson.dumps(pod)), patch, in_place=True)
+    """With admission's patch, which only sets and removes fields. jsonpatch is slower than the rules."""
+    result = dict(pod)
+    for operation in patch:
+        *steps, name = operation["path"].split("/")[1:]
+        holder: Any = result
+        for step in steps:
+            key = int(step) if step.isdecimal() else step
+            holder[key] = holder[key].copy()
+            holder = holder[key]
+        if operation["op"] == "remove":
+            del holder[name.replace("~1", "/")]
+        else:
+            holder[name.replace("~1", "/")] = operation["value"]
     return result
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from steadypod_cli.manifests import files, kinds, parser, reach, renderers, tree, validation
-from steadypod_cli.manifests.located import InputError, Location, Mapping, Origin, Unjudged
+from steadypod_cli.manifests.located import InputError, Location, Manifest, Origin, Unjudged, Written
 from steadypod_cli.manifests.parser import TemplateError
 
 _HELM_SOURCE = re.compile(r"# Source: (\S+)")
@@ -45,7 +45,7 @@ class _Reader:
 
     def __init__(self) -> None:
         self.manifests = Manifests()
-        self.plain: dict[Path, list[Mapping]] = {}
+        self.plain: dict[Path, list[Manifest]] = {}
         self._seen: set[str] = set()
 
     def folder(self, root: Path, namespace: str, excluded: Sequence[str]) -> None:
@@ -83,9 +83,10 @@ class _Reader:
             return
         sources = _helm_sources(text, None) if path == files.STDIN else []
         objects = list(_objects_in(documents, Origin(name), sources))
-        if is_named and not objects and not any(map(_is_list, documents)):
+        values = [each.value for each in documents]
+        if is_named and not objects and not any(map(_is_list, values)):
             cause = "it holds no Kubernetes object, as nothing in it has an apiVersion and a kind"
-            refuse(InputError(Location(name), cause if any(documents) else "it is empty"))
+            refuse(InputError(Location(name), cause if any(values) else "it is empty"))
         self.plain[path] = self._admit(objects, refuse, may_be_patch=not is_named)
 
     def _rendered(self, file: Path, output: Callable[[], str], *, is_named: bool) -> None:
@@ -93,7 +94,8 @@ class _Reader:
         refuse = partial(self._note, what="A chart" if is_chart else "An overlay", is_error=is_named)
         try:
             text = output()
-            if not any(documents := list(parser.parse(text, unit))):
+            documents = list(parser.parse(text, unit))
+            if not any(each.value for each in documents):
                 raise InputError(Location(unit), "it renders nothing, with its default values")
         except InputError as error:
             refuse(error)
@@ -104,8 +106,8 @@ class _Reader:
         )
 
     def _admit(
-        self, objects: Iterable[Mapping], refuse: Callable[[InputError], None], *, may_be_patch: bool = False
-    ) -> list[Mapping]:
+        self, objects: Iterable[Manifest], refuse: Callable[[InputError], None], *, may_be_patch: bool = False
+    ) -> list[Manifest]:
         admitted = []
         for obj in objects:
             try:
@@ -145,20 +147,21 @@ def _helm_sources(text: str, chart: Path | None) -> list[tuple[int, str]]:
     ]
 
 
-def _objects_in(values: list[Any], origin: Origin, sources: list[tuple[int, str]]) -> Iterator[Mapping]:
-    for value in values:
-        if isinstance(value, list):
-            yield from _objects_in(value, origin, sources)
+def _objects_in(values: list[Written], origin: Origin, sources: list[tuple[int, str]]) -> Iterator[Manifest]:
+    for written in values:
+        if isinstance(value := written.value, list):
+            yield from _objects_in(written.items(), origin, sources)
         elif _is_list(value):
             for item in value.get("items", ()):
                 # The API server's own lists, such as a DeploymentList, give the kind only once.
                 if isinstance(item, dict) and "kind" not in item and value["kind"] != "List":
                     item.update(kind=value["kind"].removesuffix("List"), apiVersion=value.get("apiVersion"))
-            yield from _objects_in(value.get("items", []), origin, sources)
-        elif isinstance(value, Mapping) and len(value.keys() & {"apiVersion", "kind", "metadata"}) >= 2:
-            before = bisect(sources, (value.line, ""))
-            value.origin = origin._replace(file=sources[before - 1][1], has_lines=False) if before else origin
-            yield value
+            yield from _objects_in([written.field("items")[1]] if "items" in value else [], origin, sources)
+        elif isinstance(value, dict) and len(value.keys() & {"apiVersion", "kind", "metadata"}) >= 2:
+            before = bisect(sources, (written.line, ""))
+            yield Manifest(
+                written, origin._replace(file=sources[before - 1][1], has_lines=False) if before else origin
+            )
 
 
 def _is_list(value: Any) -> bool:

@@ -15,7 +15,7 @@ STDIN = Path("-")
 
 
 def documents_in(path: Path) -> Iterator[Any]:
-    return parser.parse(text_of(path), name_of(path))
+    return (each.value for each in parser.parse(text_of(path), name_of(path)))
 
 
 def text_of(path: Path) -> str:

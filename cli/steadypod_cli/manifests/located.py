@@ -5,6 +5,10 @@ from typing import Any, NamedTuple
 from steadypod.kube.objects import Json
 
 Steps = tuple[str | int, ...]
+type Layout = tuple[Entry, ...]
+"""The lines within a list or mapping, from its own first. Most values share theirs with many others."""
+type Entry = int | tuple[int, int, Layout]
+"""The line of an item's key and, unless it is a scalar, the first line and the layout of its value."""
 
 
 class Location(NamedTuple):
@@ -36,15 +40,34 @@ class Unjudged(NamedTuple):
         return cls(f"{obj['kind']} {str(name)[:100]}".strip(), why, locate(obj))
 
 
-class Mapping(dict[str, Any]):
-    """A JSON object that remembers its own line, and that of each key."""
+class Written(NamedTuple):
+    """A value with its place. Plain dicts and lists take less time and memory than any that know theirs."""
 
-    __slots__ = ("line", "offsets", "origin")
+    value: Any
     line: int
-    offsets: tuple[int, ...]
-    """From its line to each key's, in the keys' order. Most mappings share theirs with many others."""
-    origin: Origin
-    """Only a whole Kubernetes object has one."""
+    layout: Layout = ()
+
+    def part(self, position: int, value: Any) -> tuple[int, Written]:
+        """One item of a list or mapping, after the line that names it."""
+        entry = self.layout[position] if position < len(self.layout) else 0  # A default may have been added.
+        named, start, layout = (entry, entry, ()) if isinstance(entry, int) else entry
+        return self.line + named, Written(value, self.line + start, layout)
+
+    def items(self) -> list[Written]:
+        return [self.part(position, item)[1] for position, item in enumerate(self.value)]
+
+    def field(self, name: str) -> tuple[int, Written]:
+        return self.part(list(self.value).index(name), self.value[name])
+
+
+class Manifest(dict[str, Any]):
+    """A whole Kubernetes object from a file."""
+
+    __slots__ = ("layout", "line", "origin")
+
+    def __init__(self, written: Written, origin: Origin) -> None:
+        super().__init__(written.value)
+        self.line, self.layout, self.origin = written.line, written.layout, origin
 
 
 class Origin(NamedTuple):
@@ -64,19 +87,16 @@ def origin_of(obj: Json) -> Origin | None:
 
 def locate(obj: Json, *steps: str | int) -> Location | None:
     """The place of a field, or of its nearest parent that exists."""
-    if not (isinstance(obj, Mapping) and (origin := origin_of(obj))):
+    if not isinstance(obj, Manifest):
         return None
-    if not origin.has_lines:
-        return Location(origin.file)
-    value: Any = obj
-    line = obj.line
+    if not obj.origin.has_lines:
+        return Location(obj.origin.file)
+    line, here = obj.line, Written(obj, obj.line, obj.layout)
     for step in steps:
-        if isinstance(value, Mapping) and step in value:
-            offsets = dict(zip(value, value.offsets, strict=False))  # A default may have been added.
-            line, value = value.line + offsets.get(str(step), 0), value[str(step)]
-        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
-            value = value[step]
-            line = value.line if isinstance(value, Mapping) else line
+        if isinstance(here.value, dict) and step in here.value:
+            line, here = here.field(str(step))
+        elif isinstance(here.value, list) and isinstance(step, int) and step < len(here.value):
+            line, here = here.part(step, here.value[step])
         else:
             break
-    return Location(origin.file, line)
+    return Location(obj.origin.file, line)

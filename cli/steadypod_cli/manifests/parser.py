@@ -13,13 +13,16 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from steadypod_cli.manifests.located import InputError, Location, Mapping
+from steadypod.kube.objects import Json
+from steadypod_cli.manifests.located import Entry, InputError, Layout, Location, Written
 
 DEEPEST = 100
 ALIAS_FACTOR = 10
 ALIAS_ALLOWANCE = 2**20
 UNRENDERED = "it is an unrendered template; render it first, as in: helm template CHART | steadypod check -"
-_SCALAR = yaml.ScalarEvent
+_SCALAR, _MAPPING, _END = yaml.ScalarEvent, yaml.MappingStartEvent, yaml.MappingEndEvent
+type _Node = tuple[Any, int, Layout]
+"""As `Written`, with lines from 0, and quicker to make."""
 
 # YAML 1.1, as Kubernetes reads it.
 _WORDS = {
@@ -42,7 +45,7 @@ class TemplateError(InputError):
         super().__init__(location, UNRENDERED)
 
 
-def parse(text: str, file: str) -> Iterator[Any]:
+def parse(text: str, file: str) -> Iterator[Written]:
     """The value of each document. Null fields are left out, as they mean the same to Kubernetes."""
     text = text.replace("\ufeff", "")  # Files joined by `cat` keep theirs.
     if "\\u" in text:
@@ -58,7 +61,7 @@ def parse(text: str, file: str) -> Iterator[Any]:
 
 
 class _Anchor(NamedTuple):
-    value: Any
+    node: _Node
     size: int
     height: int
 
@@ -74,83 +77,93 @@ class _Builder:
         self._reached = 0
         """The greatest depth within the value that is being built."""
 
-    def documents(self) -> Iterator[Any]:
+    def documents(self) -> Iterator[Written]:
         while event := self._next():
             if type(event) is yaml.DocumentStartEvent:
-                yield self._value(self._next(), 0)
+                value, line, layout = self._value(self._next(), 0)
+                yield Written(value, line + 1, layout)
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, depth: int) -> _Node:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, depth)
         if event.anchor is None:
             return self._build(event, depth)
         size, reached, self._reached = self._size, self._reached, depth
-        value = self._build(event, depth)
-        self._anchors[event.anchor] = _Anchor(value, self._size - size, self._reached - depth)
+        node = self._build(event, depth)
+        self._anchors[event.anchor] = _Anchor(node, self._size - size, self._reached - depth)
         self._reached = max(reached, self._reached)
-        return value
+        return node
 
-    def _build(self, event: Any, depth: int) -> Any:
-        if type(event) is yaml.ScalarEvent:
-            self._size += len(event.value) + 2
-            return _typed(event.value) if event.implicit[0] else event.value
-        self._size += 2
-        self._descend(event, depth + 1)
-        if type(event) is yaml.MappingStartEvent:
+    def _build(self, event: Any, depth: int) -> _Node:
+        if type(event) is _MAPPING:
             return self._mapping(event, depth + 1)
-        items = []
-        while type(item := self._next()) is not yaml.SequenceEndEvent:
-            items.append(self._value(item, depth + 1))
-        return items
+        if type(event) is yaml.SequenceStartEvent:
+            return self._list(event, depth + 1)
+        self._size += len(event.value) + 2
+        return _typed(event.value) if event.implicit[0] else event.value, event.start_mark.line, ()
 
-    def _mapping(self, start: Any, depth: int) -> Mapping:
-        """Most of the time goes here, so a plain key and a plain value take no further call."""
-        mapping, first, take, size = Mapping(), start.start_mark.line, self._next, 0
-        offsets: dict[str, int] = {}
+    def _list(self, start: Any, depth: int) -> _Node:
+        self._size += 2
+        self._descend(start, depth)
+        first, items, layout = start.start_mark.line, [], []
+        while type(event := self._next()) is not yaml.SequenceEndEvent:
+            item, line, inner = self._value(event, depth)
+            items.append(item)
+            layout.append((line - first, line - first, inner))
+        return items, first, _shared(tuple(layout))
+
+    def _mapping(self, start: Any, depth: int) -> _Node:
+        """Most of the time goes here, so the usual keys and values take no further call."""
+        if depth > self._reached:
+            self._descend(start, depth)
+        first, take, size = start.start_mark.line, self._next, 2
+        mapping: Json = {}
+        layout: dict[str, Entry] = {}
         merged = []
-        while (kind := type(event := take())) is not yaml.MappingEndEvent:
-            key = (
-                intern(event.value)
-                if kind is _SCALAR and event.anchor is None
-                else self._key(event, start, depth)
-            )
-            if type(item := take()) is _SCALAR and item.anchor is None:
-                size += len(key) + len(item.value) + 4
-                value = _typed(item.value) if item.implicit[0] else item.value
+        while (kind := type(event := take())) is not _END:
+            is_plain = kind is _SCALAR and event.anchor is None
+            key = intern(event.value) if is_plain else self._key(event, start, depth)
+            entry = event.start_mark.line - first
+            if (kind := type(item := take())) is _SCALAR and item.anchor is None:
+                size += len(key) + len(text := item.value) + 4
+                value = _typed(text) if item.implicit[0] else text
             else:
                 size += len(key) + 2
-                value = self._value(item, depth)
+                is_plain = kind is _MAPPING and item.anchor is None
+                value, line, inner = self._mapping(item, depth + 1) if is_plain else self._value(item, depth)
+                entry = entry, line - first, inner
             if key == "<<":
-                merged.append((event, value))
+                merged.append((event, Written(None, 0, (entry,)).part(0, value)[1]))
             else:
-                mapping[key], offsets[key] = value, event.start_mark.line - first
+                mapping[key], layout[key] = value, entry
         self._size += size
         for event, sources in merged:
-            self._merge(event, mapping, offsets, first, sources)
+            self._merge(event, mapping, layout, sources)
         if None in mapping.values():
             for key in [key for key, value in mapping.items() if value is None]:
-                del mapping[key], offsets[key]
-        mapping.line, mapping.offsets = first + 1, _shared(tuple(offsets.values()))
-        return mapping
+                del mapping[key], layout[key]
+        return mapping, first, _shared(tuple(layout.values()))
 
     def _key(self, event: Any, start: Any, depth: int) -> str:
         place = Location(self._file, event.start_mark.line + 1)
-        if type(event) is yaml.MappingStartEvent and event.flow_style and start.flow_style:
+        if type(event) is _MAPPING and event.flow_style and start.flow_style:
             raise TemplateError(place)  # To YAML, {{ x }} is a mapping with a mapping as key.
-        key = self._value(event, depth)
+        key, _, _ = self._value(event, depth)
         if isinstance(key, dict | list):
             raise InputError(place, "a key must be text, not a mapping or a list")
         return str(event.value if type(event) is _SCALAR else key)
 
-    def _merge(self, event: Any, mapping: Mapping, offsets: dict[str, int], first: int, sources: Any) -> None:
-        for source in sources if isinstance(sources, list) else [sources]:
-            if not isinstance(source, Mapping):
+    def _merge(self, event: Any, mapping: Json, layout: dict[str, Entry], sources: Written) -> None:
+        """The lines of `sources` count from the mapping's first."""
+        for source in sources.items() if isinstance(sources.value, list) else [sources]:
+            if not isinstance(source.value, dict):
                 raise self._error(event, "<< can merge only mappings")
-            for (key, value), offset in zip(source.items(), source.offsets, strict=False):
+            for position, (key, value) in enumerate(source.value.items()):
                 if key not in mapping:
-                    mapping[key], offsets[key] = value, source.line - 1 + offset - first
+                    line, part = source.part(position, value)
+                    mapping[key], layout[key] = value, (line, part.line, part.layout)
 
-    def _alias(self, event: Any, depth: int) -> Any:
+    def _alias(self, event: Any, depth: int) -> _Node:
         anchor = self._anchors.get(event.anchor)
         if anchor is None:
             raise self._error(event, f"the alias *{event.anchor[:60]} names no anchor that ends before it")
@@ -158,7 +171,7 @@ class _Builder:
         if self._size > self._largest:
             raise self._error(event, f"its aliases expand it past the limit of {ALIAS_FACTOR} times its size")
         self._descend(event, depth + anchor.height)
-        return anchor.value
+        return anchor.node
 
     def _descend(self, event: Any, depth: int) -> None:
         if depth > self._reached:
@@ -171,8 +184,8 @@ class _Builder:
 
 
 @lru_cache(maxsize=4096)
-def _shared(offsets: tuple[int, ...]) -> tuple[int, ...]:
-    return offsets
+def _shared(layout: Layout) -> Layout:
+    return layout
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, key_of
-from steadypod_cli.manifests.located import Mapping, origin_of
+from steadypod_cli.manifests.located import Manifest, origin_of
 
 Reach = tuple[str, ...]
 
@@ -22,9 +22,9 @@ def reach_of(obj: Json) -> Reach:
     return origin.reach if origin else ()
 
 
-def assign(files: dict[Path, list[Mapping]], unjudged: set[Path]) -> None:
+def assign(files: dict[Path, list[Manifest]], unjudged: set[Path]) -> None:
     """Set the reach of the objects of plain files. The `unjudged` files count as having a workload."""
-    places: list[tuple[Reach, list[Mapping]]] = []
+    places: list[tuple[Reach, list[Manifest]]] = []
     by_folder: dict[Path, list[Path]] = defaultdict(list)
     for file in files:
         by_folder[file.parent].append(file)
@@ -74,9 +74,9 @@ def _upwards(place: Reach) -> Iterator[Reach]:
     return (place[:depth] for depth in range(len(place), -1, -1))
 
 
-def _runs(objects: list[Mapping]) -> list[list[Mapping]]:
+def _runs(objects: list[Manifest]) -> list[list[Manifest]]:
     """Split wherever an object is defined again, as where two renderings were joined."""
-    runs: list[dict[object, Mapping]] = [{}]
+    runs: list[dict[object, Manifest]] = [{}]
     for obj in objects:
         if key_of(obj) in runs[-1]:
             runs.append({})

@@ -29,11 +29,11 @@ def key_of(obj: Json) -> Key:
 
 
 def name_of(obj: Json) -> str:
-    return dig(obj, "metadata", "name") or ""
+    return (obj.get("metadata") or {}).get("name") or ""
 
 
 def uid_of(obj: Json) -> str:
-    return dig(obj, "metadata", "uid") or ""
+    return (obj.get("metadata") or {}).get("uid") or ""
 
 
 def labels_of(obj: Json) -> dict[str, str]:
@@ -45,7 +45,7 @@ def annotations_of(obj: Json) -> dict[str, str]:
 
 
 def owners_of(obj: Json) -> list[Json]:
-    return dig(obj, "metadata", "ownerReferences") or []
+    return (obj.get("metadata") or {}).get("ownerReferences") or []
 
 
 def controller_of(obj: Json) -> Json | None:
@@ -61,11 +61,15 @@ def controller_uid(obj: Json) -> str | None:
 
 def condition_of(obj: Json, kind: str) -> Json:
     """The status condition of this type, or an empty one."""
-    return next((each for each in dig(obj, "status", "conditions") or () if each.get("type") == kind), {})
+    conditions: list[Json] = (obj.get("status") or {}).get("conditions") or []
+    for each in conditions:
+        if each.get("type") == kind:
+            return each
+    return {}
 
 
 def is_terminating(obj: Json) -> bool:
-    return dig(obj, "metadata", "deletionTimestamp") is not None
+    return (obj.get("metadata") or {}).get("deletionTimestamp") is not None
 
 
 def parse_time(text: str | None) -> float:

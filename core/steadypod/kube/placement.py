@@ -11,8 +11,7 @@ _ON_MOST_NODES = {"kubernetes.io/os", "kubernetes.io/arch"}
 
 def is_pinned(pod: Json) -> bool:
     """Whether its node selector or affinity names a single node."""
-    terms = _node_terms(pod)
-    named = set(map(_only_node, terms))
+    named = set(map(_only_node, _node_terms(pod)))
     return HOSTNAME in (pod["spec"].get("nodeSelector") or ()) or (len(named) == 1 and None not in named)
 
 

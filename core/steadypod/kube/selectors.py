@@ -16,7 +16,9 @@ def requirements_of(selector: Json) -> list[Json]:
 
 def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:
     """Whether the labels match. As in Kubernetes, an empty selector matches all and a null one nothing."""
-    return selector is not None and all(_holds(each, labels) for each in requirements_of(selector))
+    if selector is None or not (selector.get("matchLabels") or {}).items() <= labels.items():
+        return False
+    return all(_holds(each, labels) for each in selector.get("matchExpressions") or ())
 
 
 def as_query(selector: Json) -> str:

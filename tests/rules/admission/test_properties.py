@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from steadypod import marks
 from steadypod.rules.admission import admit
+from steadypod_cli.analysis import templates
 from tests.rules.admission import builders as b
 from tests.rules.admission.builders import GRACE, grace_of, hooks_of, patched
 from tests.rules.admission.strategies import containers, contexts, forged_pods, pods, seeded
@@ -45,6 +46,7 @@ def test_whatever_the_record_says_the_patch_is_safe_and_final(before, context):
     untouched = copy.deepcopy(before)
     after = patched(before, context)
 
+    assert templates.patched(before, admit(before, context).patch) == after, "the command's own way"
     assert before == untouched
     assert admit(after, context).patch == []
     assert grace_of(before) <= grace_of(after) <= LARGEST

@@ -22,7 +22,7 @@ _POLL_SECONDS = 2
 
 
 def apply(snapshot: Snapshot, now: float, plan: Plan) -> None:
-    capacity = _Capacity(snapshot)
+    capacity = Capacity(snapshot)
     for pod in snapshot.live_pods:
         node = snapshot.node_of(pod)
         if back := readiness.ready_again(pod, node, now):
@@ -47,13 +47,13 @@ def replace_from(node: Node) -> float | None:
     return None if node.failed_at is None or node.ready else node.failed_at + _FAILED_SECONDS
 
 
+def not_replaced_because(snapshot: Snapshot, pod: Json) -> Why | None:
+    return snapshot.context.stays_because(pod) or obstacle(snapshot, pod) or _would_land_there(snapshot, pod)
+
+
 def _replace(snapshot: Snapshot, pod: Json, start: float, now: float, plan: Plan) -> None:
     trouble = f"node {node_name(pod)} {'is silent' if snapshot.node_of(pod).ready else 'has failed'}"
-    if (
-        why := snapshot.context.stays_because(pod)
-        or obstacle(snapshot, pod)
-        or _would_land_there(snapshot, pod)
-    ):
+    if why := not_replaced_because(snapshot, pod):
         summary = f"Not replacing pod {name_of(pod)} early, though {trouble}"
         plan.add(
             snapshot.decide(RULE, Reason.FAILOVER_SKIPPED, summary, why=why, topic=f"{uid_of(pod)} {why}")
@@ -93,7 +93,7 @@ def _take_out_of_service(snapshot: Snapshot, pod: Json, why: str | None, now: fl
             plan.look_again(0)  # To tell the agents, once it is done.
 
 
-class _Capacity:
+class Capacity:
     """Were the alarm false, the other pods would have to carry the load.
 
     A zone can hold thousands of a workload's pods, so that is worked out once for it and for each Service.

@@ -41,19 +41,15 @@ def review(snapshot: Snapshot, pod: Json, now: float, beside: Sequence[Json] = (
 
     `beside` are the marked pods on its node, which matter only if that is not being drained.
     """
-    settings = snapshot.settings
-    is_ours = uid_of(pod) in map(uid_of, snapshot.our_pods)
-    in_service = is_serving(pod) and snapshot.node_of(pod).healthy
-    will_be_replaced = snapshot.workload.replicas > 0 and not is_terminating(snapshot.obj)
-    if not (settings.enabled and settings.surge and is_ours and in_service and will_be_replaced):
+    if not (wants_holds(snapshot, pod) and is_serving(pod) and snapshot.node_of(pod).healthy):
         return EvictionReview(EvictionAnswer.EXEMPT)
 
     risk = _risk(snapshot, pod, now)
-    if why := obstacle(snapshot, pod) or _refusal(snapshot, pod):
+    if exemption := not_held_because(snapshot, pod):
         summary = f"Leaving the eviction of pod {name_of(pod)} to Kubernetes"
-        note = snapshot.decide(RULE, Reason.EVICTION_NOT_HELD, summary, why=why)
+        note = snapshot.decide(RULE, Reason.EVICTION_NOT_HELD, summary, why=exemption)
         return EvictionReview(EvictionAnswer.EXEMPT, note if risk else None)
-    if settings.dry_run:
+    if snapshot.settings.dry_run:
         summary = f"Dry run: the eviction of pod {name_of(pod)} would be held"
         note = snapshot.decide(RULE, Reason.DRY_RUN, summary, why=risk or "")
         return EvictionReview(EvictionAnswer.EXEMPT, note if risk else None)
@@ -61,9 +57,9 @@ def review(snapshot: Snapshot, pod: Json, now: float, beside: Sequence[Json] = (
     handover = record.read(pod)
     if risk and evictors.must_ask_again(snapshot, pod, beside, now):
         summary = f"Not moving pod {name_of(pod)} unless its eviction is asked for again"
-        why = f"another pod is leaving node {node_name(pod)}, which is not being drained"
+        cause = f"another pod is leaving node {node_name(pod)}, which is not being drained"
         stamp = moves.mark(pod, _new_attempt(snapshot, pod, handover, now))
-        deferral = snapshot.decide(RULE, Reason.EVICTION_DEFERRED, summary, stamp, why=why)
+        deferral = snapshot.decide(RULE, Reason.EVICTION_DEFERRED, summary, stamp, why=cause)
         return EvictionReview(EvictionAnswer.HELD, deferral)
     if handover is None or _needs_stamp(handover, now) or _must_try_again(snapshot, pod, handover):
         # Stamping before looking at the siblings means that two evictions cannot count on each other.
@@ -95,6 +91,19 @@ def review(snapshot: Snapshot, pod: Json, now: float, beside: Sequence[Json] = (
         EvictionAnswer.HELD,
         snapshot.decide(RULE, Reason.EVICTION_HELD, summary, *hold, why=risk, topic=topic),
     )
+
+
+def wants_holds(snapshot: Snapshot, pod: Json) -> bool:
+    """Whether the pod has opted in to them, and would be replaced."""
+    is_ours = snapshot.settings.enabled and uid_of(pod) in map(uid_of, snapshot.our_pods)
+    will_be_replaced = snapshot.workload.replicas > 0 and not is_terminating(snapshot.obj)
+    return is_ours and snapshot.settings.surge and will_be_replaced
+
+
+def not_held_because(snapshot: Snapshot, pod: Json) -> Why | None:
+    if why := obstacle(snapshot, pod):
+        return why
+    return Why(cause) if (cause := _refusal(snapshot, pod)) else None
 
 
 def is_held(pod: Json, now: float) -> bool:
