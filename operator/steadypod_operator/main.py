@@ -96,6 +96,7 @@ class Operator:
             self._enqueue,
             self._index.forget,
             note,
+            is_opted_in=self._index.deserves_pass,
         )
         self._move_traffic = Reconciler(
             api,
@@ -105,6 +106,7 @@ class Operator:
             self._enqueue,
             note=lambda _, plan: self._bulletin.add(plan.withdrawn),
             reasons=_MOVING_TRAFFIC,
+            is_opted_in=self._index.deserves_pass,
         )
         self._reachability = Reachability(api, self._installation)
         reachability.UNREACHABLE.set_function(

@@ -37,6 +37,7 @@ class Reconciler:
         forget: Callable[[Key], None] = lambda _: None,
         note: Callable[[Key, Plan], None] = lambda *_: None,
         reasons: Container[Reason] = frozenset(Reason),
+        is_opted_in: Callable[[Key], bool] = lambda _: False,
     ) -> None:
         """Only decisions with one of `reasons` are carried out."""
         self._reasons = reasons
@@ -48,7 +49,7 @@ class Reconciler:
         self._note = note
         self._durations = Durations()
         self._loader = Loader(api, monitor.nodes, monitor.state)
-        self._nodes = NodePass(api, installation, monitor, self._loader, enqueue)
+        self._nodes = NodePass(api, installation, monitor, self._loader, enqueue, is_opted_in)
 
     async def __call__(self, key: Key) -> float | None:
         """Returns the seconds until the next pass is due."""

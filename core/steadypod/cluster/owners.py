@@ -81,6 +81,14 @@ async def lineage_of(api: Api, pod: Json) -> Lineage:
     return await _follow(api, _chain_of(pod, key_of(pod).namespace))
 
 
+def likely_workload(pod: Json) -> Key:
+    """By the names alone. It need not exist."""
+    chain = _chain_of(pod, key_of(pod).namespace)
+    return Key(
+        "Deployment" if chain.deployment else chain.kind, chain.namespace, chain.deployment or chain.name
+    )
+
+
 async def _follow(api: Api, chain: _Chain) -> Lineage:
     """A controller's worker waits for this, so the likely Deployment is read along with its ReplicaSet."""
 

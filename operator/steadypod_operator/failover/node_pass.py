@@ -8,7 +8,7 @@ from steadypod.chores import log_failure
 from steadypod.cluster.api import Api
 from steadypod.cluster.installation import Installation
 from steadypod.cluster.loader import Loader
-from steadypod.cluster.owners import Owners
+from steadypod.cluster.owners import Owners, likely_workload
 from steadypod.kube.objects import Json, Key, key_of
 from steadypod.kube.pods import is_live, is_ready, untouchable_because
 from steadypod.model.context import Context
@@ -16,6 +16,7 @@ from steadypod.model.decisions import Plan
 from steadypod.model.nodes import Node
 from steadypod.rules.failover import limits
 from steadypod.rules.failover.silent_node import NodeSnapshot, reconcile_node
+from steadypod.rules.failover.verdict import NodeState
 from steadypod_operator.failover.node_monitor import NodeMonitor
 from steadypod_operator.queue import Lane
 
@@ -32,7 +33,9 @@ class NodePass:
         monitor: NodeMonitor,
         loader: Loader,
         enqueue: Callable[[Key, Lane], None],
+        is_opted_in: Callable[[Key], bool],
     ) -> None:
+        self._is_opted_in = is_opted_in
         self._api = api
         self._installation = installation
         self._monitor = monitor
@@ -50,17 +53,25 @@ class NodePass:
         # A firewall puts every node out of reach, and that alone concerns no pod.
         pods = [] if paused or (out_of_reach and node.healthy) else await self._loader.pods_on(key.name)
         touchable = [pod for pod in pods if not untouchable_because(pod)]
-        contexts = await asyncio.gather(*map(self._context_of, touchable))
-        tenants = [(pod, context) for pod, context in zip(touchable, contexts, strict=True) if context]
         own_pods = list(filter(self._installation.owns, pods))
-        registrations = await self._installation.registrations() if own_pods else []
+        # Most owners need no look-up, which on a full node would hold the first pod in service for a second.
+        workloads = dict.fromkeys(filter(self._is_opted_in, map(likely_workload, touchable)))
 
         def send_for_workloads() -> None:
-            for _, context in tenants:
-                if context.workload and context.settings.enabled:
-                    self._enqueue(context.workload.key, Lane.FAILOVER if node.ready else Lane.CHANGE)
+            for workload in workloads:
+                self._enqueue(workload, Lane.FAILOVER if node.ready else Lane.CHANGE)
 
-        if self._monitor.state(key.name).is_gone and not node.tainted and any(map(is_ready, own_pods)):
+        if is_news := self._monitor.state(key.name).is_gone and not node.tainted:
+            send_for_workloads()
+        may_taint = is_news and self._monitor.state(key.name) is NodeState.SILENT
+        unknown = [pod for pod in touchable if may_taint or likely_workload(pod) not in workloads]
+        contexts = await asyncio.gather(*map(self._context_of, unknown))
+        tenants = [(pod, context) for pod, context in zip(unknown, contexts, strict=True) if context]
+        workloads |= {
+            each.workload.key: None for _, each in tenants if each.workload and each.settings.enabled
+        }
+        registrations = await self._installation.registrations() if own_pods else []
+        if is_news and any(map(is_ready, own_pods)):
             # kube-proxy applies one batch of changes a second, and users' pods should be in the first.
             send_for_workloads()
             await asyncio.sleep(_HEAD_START_SECONDS)
@@ -72,6 +83,8 @@ class NodePass:
         plan = reconcile_node(snapshot, time.time())
         if not paused:
             plan.decisions += limits.explain(obj, state, out_of_reach=out_of_reach)
+        if state is NodeState.SILENT and not (node.tainted or may_taint):
+            plan.look_again(0)  # It has only just fallen silent, and not all of its tenants were read.
         if not all(contexts):
             plan.look_again(_LOOKUP_SECONDS if node.ready else _FAILED_NODE_POLL_SECONDS)
         try:
