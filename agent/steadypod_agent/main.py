@@ -1,6 +1,7 @@
 """The agent's process. It watches one Lease, which the operator writes, and writes nothing to the API."""
 
 import asyncio
+import gc
 import signal
 import sys
 import time
@@ -26,6 +27,9 @@ _UNUSED_ADDRESS = "192.0.2.0"
 def run(namespace: str) -> None:
     telemetry.log_as_json()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    # Each netlink message leaves 9 kB in reference cycles, which must not pile up.
+    gc.freeze()
+    gc.set_threshold(300, 3, 3)
     try:
         asyncio.run(_serve(namespace))
     except NoClusterError as error:
@@ -75,6 +79,7 @@ class Sweeper:
             batch = set(addresses[start : start + _BATCH]).intersection(self._current())
             if deleted := await conntrack.forget(batch):
                 telemetry.log.info("Reset connections to pods on silent nodes.", extra={"entries": deleted})
+                gc.collect()
 
     def _current(self) -> list[str]:
         return self._addresses if time.monotonic() < self._until else []
