@@ -92,14 +92,18 @@ class Cluster:
             raise UserError("a workload cannot be found by name across all namespaces; use -n")
         return Key(kind, self.namespace, name)
 
-    async def inventory(self, references: Sequence[str] = ()) -> Inventory:
+    async def inventory(self, references: Sequence[str] = (), *, with_pods: bool = False) -> Inventory:
         """Of the workloads named or, if none is, of all in scope."""
         named = await each(self._get(key) for key in list(map(self.key, references)))
         if self.namespace:
             homes = list(filter(None, [await self.api.get(Key("Namespace", "", self.namespace))]))
         else:
             homes = await self.api.list("Namespace")
-        found = await each(map(self.all, (*API_VERSIONS, *_SURROUNDINGS, *_SHARED)))
+        kinds = (*API_VERSIONS, *_SURROUNDINGS, *_SHARED)
+        await each(
+            map(self.all, ("Pod", *kinds) if with_pods else kinds)
+        )  # The longest lists go side by side.
+        found = [self._lists[kind] for kind in kinds]
         # The others may share a Service or a budget with those named.
         known = {uid for obj in named for uid in (uid_of(obj), controller_uid(obj))}
         others = [obj for objs in found for obj in objs if not parent_of(obj) and uid_of(obj) not in known]

@@ -57,12 +57,14 @@ class Page:
             self._console.file.reconfigure(errors="replace")
         self._is_styled = self._console.color_system is not None
         self._segments: list[Segment] = []
+        self._plain: list[str] = []
         self.width = max(40, min(self._console.width, _WIDEST))
 
     def line(self, *spans: Span) -> None:
         if not self._is_styled:
-            plain = "".join([span if isinstance(span, str) else span[0] for span in spans])
-            self._segments.append(Segment(f"{printable(plain)}\n"))
+            self._plain.append(
+                printable("".join([each if isinstance(each, str) else each[0] for each in spans]))
+            )
             return
         for span in spans:
             text, style = _parts(span)
@@ -90,8 +92,9 @@ class Page:
             )
 
     def show(self) -> None:
-        self._console.print(Segments(self._segments), crop=False, end="")
-        self._segments = []
+        plain = Segment("\n".join([*self._plain, ""]))
+        self._console.print(Segments([plain, *self._segments]), crop=False, end="")
+        self._segments, self._plain = [], []
 
 
 def print_json(document: object) -> None:

@@ -13,7 +13,6 @@ from steadypod.settings.config import Config
 from steadypod.settings.levels import settings_of
 from steadypod_cli.analysis import neighbours
 from steadypod_cli.analysis.source import TEMPLATE_PATHS, PodSource
-from steadypod_cli.analysis.templates import pod_of
 from steadypod_cli.manifests.located import Unjudged
 from steadypod_cli.manifests.reach import InReach
 
@@ -70,7 +69,6 @@ def _source(
     obj: Json, holder: Json, known: InReach[Key, Json], floor: int | None, config: Config, unpaused: Config
 ) -> PodSource:
     template = dig(holder, *TEMPLATE_PATHS[holder["kind"]])
-    pod = pod_of(obj, template)
     namespace = obj["metadata"]["namespace"]
     workload = None
     if obj["kind"] in API_VERSIONS:
@@ -79,20 +77,20 @@ def _source(
         workload = Workload.of(obj | {"spec": obj["spec"] | {"template": template} | scale})
     claims = {
         name: claim
-        for name in claim_names(pod)
+        for name in claim_names(template)
         if (claim := known.nearest(obj, Key("PersistentVolumeClaim", namespace, name)))
     }
     shared = frozenset(name for name, claim in claims.items() if is_shared(claim))
 
     home = known.nearest(obj, Key("Namespace", "", namespace)) or {}
-    context = Context.of(config, workload, config.namespace_level(home) if home else (), pod)
+    context = Context.of(config, workload, config.namespace_level(home) if home else (), template)
     # Opting in again would count as the workload's own consent, which its namespace's does not.
     forced = (_FOR_REAL,) if context.settings.enabled else (_ENABLED, _FOR_REAL)
-    opted_in = Context.of(unpaused, workload, settings_of(home), pod, forced)
+    opted_in = Context.of(unpaused, workload, settings_of(home), template, forced)
     if shared:
         context, opted_in = context.sharing(shared), opted_in.sharing(shared)
     has_quota = known.nearest(obj, Key("ResourceQuota", namespace, "")) is not None
-    return PodSource(obj, holder, home, pod, context, opted_in, list(claims.values()), has_quota)
+    return PodSource(obj, holder, home, template, context, opted_in, list(claims.values()), has_quota)
 
 
 def _floor(autoscaler: Json) -> int:

@@ -45,7 +45,7 @@ class _ByLabel:
             own, key = reach_of(source.obj), source.key
             names = [(key.name,)] if key.kind == "StatefulSet" else []
             for reach in reaches.intersection(own[:depth] for depth in range(len(own) + 1)):
-                for label in ((), *names, *labels_of(source.pod).items()):
+                for label in ((), *names, *labels_of(source.template).items()):
                     self._sources[reach, key.namespace, *label].append(source)
 
     def chosen_by(self, obj: Json) -> list[PodSource]:
@@ -56,7 +56,7 @@ class _ByLabel:
             if each["operator"] == "In"
         ]
         smallest = min(pools, key=lambda pool: sum(map(len, pool)), default=[self._with(obj)])
-        return [each for group in smallest for each in group if selects(selector, labels_of(each.pod))]
+        return [each for group in smallest for each in group if selects(selector, labels_of(each.template))]
 
     def statefulsets_named(self, obj: Json, name: str) -> list[PodSource]:
         return self._with(obj, name)

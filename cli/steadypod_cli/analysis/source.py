@@ -7,6 +7,7 @@ from typing import NamedTuple
 from steadypod.kube.kinds import API_VERSIONS
 from steadypod.kube.objects import Json, Key, key_of
 from steadypod.model.context import Context
+from steadypod_cli.analysis.templates import pod_of
 from steadypod_cli.manifests.located import Location, locate
 
 TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
@@ -42,7 +43,7 @@ class PodSource:
     """The object itself, or the Deployment whose template a Rollout borrows."""
     home: Json
     """Its Namespace, or nothing if that was not given."""
-    pod: Json
+    template: Json
     context: Context
     opted_in: Context
     """The context as it would be with the workload opted in."""
@@ -62,6 +63,10 @@ class PodSource:
     def key(self) -> Key:
         key = key_of(self.obj)
         return key._replace(name=key.name or self.obj["metadata"]["generateName"])
+
+    @cached_property
+    def pod(self) -> Json:
+        return pod_of(self.obj, self.template)
 
     @property
     def title(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from steadypod.kube.objects import Key, controller_of
@@ -13,6 +14,9 @@ from steadypod_cli.analysis.inventory import Inventory
 from steadypod_cli.analysis.profile import PodProfile
 from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.manifests.located import InputError, Location, Unjudged, locate, origin_of
+from steadypod_cli.parallel import map_over_cores
+
+_BATCH = 2500
 
 
 class Assessment(NamedTuple):
@@ -43,17 +47,24 @@ class CheckReport:
 
 
 def assess(inventory: Inventory, ignored: Collection[str], *, services_known: bool) -> CheckReport:
-    report = CheckReport(unjudged=list(inventory.unjudged))
-    for source in inventory.sources:
-        why = "it runs to completion" if source.key.kind.endswith("Job") else untouchable_because(source.pod)
-        if why:
-            report.skipped.append((source.key, why))
-        else:
-            report.workloads.append(_assess(source, ignored, services_known))
+    """It takes the sources out of the inventory, so that their memory serves for the assessments."""
+    report, judge = CheckReport(unjudged=list(inventory.unjudged)), partial(_assess, ignored, services_known)
+    while batch := inventory.sources[:_BATCH]:
+        del inventory.sources[:_BATCH]
+        causes = list(map(_skipped_because, batch))
+        report.skipped += [(each.key, why) for each, why in zip(batch, causes, strict=True) if why]
+        judged = [each for each, why in zip(batch, causes, strict=True) if not why]
+        report.workloads += map_over_cores(judge, judged, least_each=100)
     return report
 
 
-def _assess(source: PodSource, ignored: Collection[str], services_known: bool) -> Assessment:
+def _skipped_because(source: PodSource) -> str | None:
+    return (
+        "it runs to completion" if source.key.kind.endswith("Job") else untouchable_because(source.template)
+    )
+
+
+def _assess(ignored: Collection[str], services_known: bool, source: PodSource) -> Assessment:
     stock, origin = PodProfile(source, source.pod, services_known), origin_of(source.obj)
     outlooks = {}
     # What becomes of a pod depends on its owner, so there is no telling without it.

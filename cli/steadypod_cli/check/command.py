@@ -26,7 +26,9 @@ def check_files(
     paths: Sequence[Path], namespace: str, ignored: Collection[str], excluded: Sequence[str]
 ) -> CheckReport:
     files = manifests.read(paths, namespace, excluded)
-    report = assess(inventory.take(files.objects, namespace, Config()), ignored, services_known=False)
+    found = inventory.take(files.objects, namespace, Config())
+    files.objects.clear()
+    report = assess(found, ignored, services_known=False)
     report.errors = files.errors
     report.unjudged += files.unjudged
     return report

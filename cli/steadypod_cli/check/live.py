@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from http import HTTPStatus
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ from steadypod.kube.pods import is_serving, port_number
 from steadypod.kube.selectors import as_query
 from steadypod.model.workloads import selector_of
 from steadypod_cli.analysis.findings.probes import READY_PATH, liveness_style_path
+from steadypod_cli.analysis.inventory import Inventory
 from steadypod_cli.analysis.profile import PodProfile
 from steadypod_cli.check.assessment import CheckReport, assess
 from steadypod_cli.cluster import Cluster, with_cluster
@@ -22,7 +24,7 @@ _CANDIDATES = 10
 
 
 def check_cluster(scope: Scope, references: Sequence[str], ignored: Collection[str]) -> CheckReport:
-    async def work(cluster: Cluster) -> CheckReport:
+    async def work(cluster: Cluster) -> tuple[Inventory, bool]:
         inventory = await cluster.inventory(references)
         profiles = (PodProfile(source, source.pod, services_known=True) for source in inventory.sources)
         curious = [
@@ -34,11 +36,10 @@ def check_cluster(scope: Scope, references: Sequence[str], ignored: Collection[s
             await each(_ask_a_pod(cluster.api, profile) for profile in curious)
         except ApiError as error:
             complain(f"not trying {READY_PATH} on pods: {error}", "warning")
-        report = assess(inventory, ignored, services_known=True)
-        report.has_agent = cluster.config.agent
-        return report
+        return inventory, cluster.config.agent
 
-    return with_cluster(scope, work)
+    inventory, has_agent = with_cluster(scope, work)
+    return replace(assess(inventory, ignored, services_known=True), has_agent=has_agent)
 
 
 async def _ask_a_pod(api: Api, profile: PodProfile) -> None:

@@ -5,16 +5,20 @@ import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 from steadypod_cli.manifests import files, kinds, parser, reach, renderers, tree, validation
 from steadypod_cli.manifests.located import InputError, Location, Manifest, Origin, Unjudged, Written
 from steadypod_cli.manifests.parser import TemplateError
+from steadypod_cli.parallel import map_over_cores
 
 _HELM_SOURCE = re.compile(r"# Source: (\S+)")
+_FILES_AT_ONCE = 2500
 
 
 @dataclass
@@ -59,14 +63,17 @@ class _Reader:
         if not (jobs or found.plain or found.unjudged):
             cause = "it has no chart, overlay, or .yaml, .yml or .json file"
             self.manifests.errors.append(InputError(Location(files.name_of(root)), cause))
+        for batch in batched(found.plain, _FILES_AT_ONCE, strict=False):
+            for file, parsed in zip(batch, map_over_cores(_parsed, batch, least_each=100), strict=True):
+                self.file(file, is_named=False, is_stray=file in found.strays, parsed=parsed)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             outputs = {file: pool.submit(job) for file, job in jobs.items() if self._is_new(file)}
-            for file in found.plain:
-                self.file(file, is_named=False, is_stray=file in found.strays)
             for file, output in outputs.items():
                 self._rendered(file, output.result, is_named=file.parent == root)
 
-    def file(self, path: Path, *, is_named: bool, is_stray: bool = False) -> None:
+    def file(
+        self, path: Path, *, is_named: bool, is_stray: bool = False, parsed: list[Written] | None = None
+    ) -> None:
         if not self._is_new(path):
             return
         name = files.name_of(path)
@@ -76,8 +83,8 @@ class _Reader:
             self._note(error, "A file", is_error=not is_valid)
 
         try:
-            text = files.text_of(path)
-            documents = list(parser.parse(text, name))
+            text = "" if parsed else files.text_of(path)
+            documents = parsed or parser.parse(text, name)
         except InputError as error:
             refuse(error)
             return
@@ -94,7 +101,7 @@ class _Reader:
         refuse = partial(self._note, what="A chart" if is_chart else "An overlay", is_error=is_named)
         try:
             text = output()
-            documents = list(parser.parse(text, unit))
+            documents = parser.parse(text, unit)
             if not any(each.value for each in documents):
                 raise InputError(Location(unit), "it renders nothing, with its default values")
         except InputError as error:
@@ -136,6 +143,13 @@ class _Reader:
         is_new = (real := os.path.realpath(path)) not in self._seen
         self._seen.add(real)
         return is_new
+
+
+def _parsed(file: Path) -> list[Written] | None:
+    """None for a file that is at fault, which is then read again for its error."""
+    with suppress(InputError):
+        return parser.parse(files.text_of(file), "")
+    return None
 
 
 def _helm_sources(text: str, chart: Path | None) -> list[tuple[int, str]]:

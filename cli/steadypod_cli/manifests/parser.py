@@ -7,7 +7,9 @@ nesting, expands aliases without limit, and takes several times as long.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ import yaml
 
 from steadypod.kube.objects import Json
 from steadypod_cli.manifests.located import Entry, InputError, Layout, Location, Written
+from steadypod_cli.parallel import map_over_cores
 
 DEEPEST = 100
 ALIAS_FACTOR = 10
@@ -38,6 +41,8 @@ _FLOAT = re.compile(r"[-+]?[0-9]{0,18}\.[0-9]{1,18}")
 # The two things that kubectl takes as JSON but that are not YAML.
 _SURROGATE_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 _NEXT_JSON_OBJECT = re.compile(r"\}(\r?\n)+(?=\{\s*\")")
+_NEXT_DOCUMENT = re.compile(r"\n(?=---\s)", re.ASCII)
+_PART = ALIAS_ALLOWANCE // 4
 
 
 class TemplateError(InputError):
@@ -45,19 +50,42 @@ class TemplateError(InputError):
         super().__init__(location, UNRENDERED)
 
 
-def parse(text: str, file: str) -> Iterator[Written]:
+def parse(text: str, file: str) -> list[Written]:
     """The value of each document. Null fields are left out, as they mean the same to Kubernetes."""
     text = text.replace("\ufeff", "")  # Files joined by `cat` keep theirs.
     if "\\u" in text:
         text = _SURROGATE_PAIR.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text)
     text = _NEXT_JSON_OBJECT.sub(r"\g<0>--- ", text)
     try:
-        yield from _Builder(text, file).documents()
+        return _in_parts(text) or list(_Builder(text, file).documents())
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text, file) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise InputError(Location(file, line), f"it is not valid YAML: {error.reason}") from None
+
+
+def _in_parts(text: str) -> list[Written] | None:
+    """A long stream, on every core. None for a short one, or if a part is at fault: the whole says where."""
+    starts, lines = [0], [1]
+    while match := _NEXT_DOCUMENT.search(text, starts[-1] + _PART):
+        lines.append(lines[-1] + text.count("\n", starts[-1], match.end()))
+        starts.append(match.end())
+    # libyaml takes these for line breaks too.
+    if (
+        len(starts) < 2
+        or text.count("\r") != text.count("\r\n")
+        or any(c in text for c in "\x85\u2028\u2029")
+    ):
+        return None
+
+    def read(part: tuple[tuple[int, int], int]) -> list[Written] | None:
+        with suppress(yaml.YAMLError, InputError):
+            return list(_Builder(text[slice(*part[0])], "").documents(part[1]))
+        return None
+
+    parts = map_over_cores(read, list(zip(pairwise([*starts, len(text)]), lines, strict=True)), least_each=1)
+    return None if None in parts else [document for part in parts for document in part or ()]
 
 
 class _Anchor(NamedTuple):
@@ -77,11 +105,11 @@ class _Builder:
         self._reached = 0
         """The greatest depth within the value that is being built."""
 
-    def documents(self) -> Iterator[Written]:
+    def documents(self, first_line: int = 1) -> Iterator[Written]:
         while event := self._next():
             if type(event) is yaml.DocumentStartEvent:
                 value, line, layout = self._value(self._next(), 0)
-                yield Written(value, line + 1, layout)
+                yield Written(value, first_line + line, layout)
 
     def _value(self, event: Any, depth: int) -> _Node:
         if type(event) is yaml.AliasEvent:

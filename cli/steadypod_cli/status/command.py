@@ -3,14 +3,19 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from steadypod.cluster import installation
 from steadypod.kube.objects import Json, controller_of, key_of, name_of, quoted, uid_of
 from steadypod.kube.pods import is_dead, node_name
+from steadypod.model.snapshot import Snapshot
+from steadypod_cli.analysis.source import PodSource
 from steadypod_cli.cluster import Cluster, with_cluster
 from steadypod_cli.errors import UserError
+from steadypod_cli.manifests.located import Unjudged
 from steadypod_cli.options import Scope
+from steadypod_cli.parallel import map_over_cores
 from steadypod_cli.status import text
 from steadypod_cli.status.coverage import SCENARIOS, Covered
 from steadypod_cli.status.summary import Summary, summarise
@@ -32,6 +37,15 @@ class StatusRequest(NamedTuple):
     as_json: bool
 
 
+class _Found(NamedTuple):
+    cluster: Cluster
+    workloads: list[tuple[PodSource, Snapshot]]
+    unjudged: list[Unjudged]
+    troubles: list[str]
+    events: list[Json]
+    bare_pods: list[str]
+
+
 def run(scope: Scope, request: StatusRequest) -> int:
     required = _scenarios(request.required)
     kind, _, node = (request.reference or "").strip().partition("/")
@@ -41,49 +55,52 @@ def run(scope: Scope, request: StatusRequest) -> int:
         scope = replace(scope, all_namespaces=True)
     references = [request.reference] if request.reference is not None and not node else []
 
-    async def work(cluster: Cluster) -> int:
-        inventory, troubles = await cluster.inventory(references), await _troubles(cluster)
-        pairs = zip(inventory.sources, await cluster.snapshots(inventory.sources), strict=True)
-        if node and cluster.nodes and node not in map(name_of, cluster.nodes):
-            raise UserError(f"there is no node {quoted(node)}")
-        in_full = request.as_json or bool(references)
-        summaries = [
-            summarise(
-                cluster, source, snapshot, time.time(), is_down=bool(troubles), in_full=in_full, node=node
-            )
-            for source, snapshot in pairs
-            if not node or node in map(node_name, snapshot.all_pods)
-        ]
-        in_question = required or (("drain",) if node else SCENARIOS)
-        shown = [each for each in summaries if not request.only_uncovered or _has_gap(each, in_question)]
-        events = await _events(cluster, inventory.sources[0].obj) if references and summaries else []
-        bare = await _bare_pods(cluster, node) if node else []
-        warnings = [*troubles, *(f"{each.what} is left out: {each.why}" for each in inventory.unjudged)]
-        if cluster.installed is None:
-            home = scope.installed_in
-            warnings.append(
-                f"you may not read namespace {home}, so the chart's defaults and pause are not counted"
-            )
+    found = with_cluster(scope, partial(_read, references, node))
+    cluster, troubles, in_full = found.cluster, found.troubles, request.as_json or bool(references)
 
-        totals = _totals(summaries)
-        if request.as_json:
-            extra = {"node": node, "barePods": bare} if node else {}
-            print_json({"workloads": shown, "totals": totals, "events": events, "warnings": warnings} | extra)
-        else:
-            if node:
-                text.show_node(node, shown, bare)
-            elif references and shown:
-                text.show_one(shown[0], events, time.time())
-            else:
-                text.show_overview(shown, totals, with_namespace=scope.all_namespaces)
-            for warning in warnings:
-                complain(warning, "warning")
-        return int(
-            bool(troubles or (bare and "drain" in required))
-            or any(_has_gap(each, required) for each in summaries)
+    def summary_of(pair: tuple[PodSource, Snapshot]) -> Summary:
+        return summarise(cluster, *pair, time.time(), is_down=bool(troubles), in_full=in_full, node=node)
+
+    summaries = map_over_cores(summary_of, found.workloads, least_each=100)
+    in_question = required or (("drain",) if node else SCENARIOS)
+    shown = [each for each in summaries if not request.only_uncovered or _has_gap(each, in_question)]
+    warnings = [*troubles, *(f"{each.what} is left out: {each.why}" for each in found.unjudged)]
+    if cluster.installed is None:
+        home = scope.installed_in
+        warnings.append(
+            f"you may not read namespace {home}, so the chart's defaults and pause are not counted"
         )
 
-    return with_cluster(scope, work)
+    totals = _totals(summaries)
+    if request.as_json:
+        extra = {"node": node, "barePods": found.bare_pods} if node else {}
+        print_json(
+            {"workloads": shown, "totals": totals, "events": found.events, "warnings": warnings} | extra
+        )
+    else:
+        if node:
+            text.show_node(node, shown, found.bare_pods)
+        elif references and shown:
+            text.show_one(shown[0], found.events, time.time())
+        else:
+            text.show_overview(shown, totals, with_namespace=scope.all_namespaces)
+        for warning in warnings:
+            complain(warning, "warning")
+    return int(
+        bool(troubles or (found.bare_pods and "drain" in required))
+        or any(_has_gap(each, required) for each in summaries)
+    )
+
+
+async def _read(references: Sequence[str], node: str, cluster: Cluster) -> _Found:
+    inventory, troubles = await cluster.inventory(references, with_pods=True), await _troubles(cluster)
+    pairs = zip(inventory.sources, await cluster.snapshots(inventory.sources), strict=True)
+    if node and cluster.nodes and node not in map(name_of, cluster.nodes):
+        raise UserError(f"there is no node {quoted(node)}")
+    workloads = [pair for pair in pairs if not node or node in map(node_name, pair[1].all_pods)]
+    events = await _events(cluster, inventory.sources[0].obj) if references and workloads else []
+    bare_pods = await _bare_pods(cluster, node) if node else []
+    return _Found(cluster, workloads, inventory.unjudged, troubles, events, bare_pods)
 
 
 def _scenarios(options: Sequence[str]) -> list[str]:
