@@ -10,6 +10,7 @@ from steadypod.model.decisions import Why
 from steadypod.model.reasons import Reason
 from steadypod.rules.admission.containers import for_users
 from steadypod.rules.admission.unready import seconds_to_unready
+from steadypod.rules.cleanup import stuck_pods
 from steadypod_cli.analysis import doubts
 from steadypod_cli.analysis.doubts import Doubt
 from steadypod_cli.analysis.profile import PodProfile, carries_requests
@@ -134,7 +135,7 @@ def node_loss(profile: PodProfile) -> Outlook:
         replaced = HANDED_OVER + profile.shortest_start
     elif tolerated is not None and profile.kind not in ("Pod", "DaemonSet") and not profile.is_pinned:
         replaced = REPLACED_AFTER_TOLERATION + max(tolerated, 0) + profile.shortest_start
-        if profile.rehearsal.waits_for_deletion():
+        if stuck_pods.blocks_its_successor(profile.source.opted_in, profile.pod):
             forced = profile.with_steadypod and profile.source.opted_in.settings.force_delete
             replaced = replaced + profile.grace if forced else None
 

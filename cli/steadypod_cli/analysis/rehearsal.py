@@ -11,7 +11,6 @@ from steadypod.model.decisions import Why
 from steadypod.model.nodes import Node
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
-from steadypod.rules.cleanup import stuck_pods
 from steadypod.rules.failover import stranded_pods
 from steadypod.rules.handover import eviction, replacement
 from steadypod_cli.analysis.source import PodSource
@@ -66,10 +65,6 @@ class Rehearsal:
             Reason.POD_LEFT_IN_SERVICE if needed else Reason.POD_MARKED_NOT_READY: Why(needed or ""),
             Reason.FAILOVER_SKIPPED if stays else Reason.HANDOVER_STARTED: stays or Why(),
         }
-
-    def waits_for_deletion(self) -> bool:
-        """Whether no replacement can start while the pod is stuck Terminating."""
-        return self._snapshot is not None and bool(stuck_pods.blocks(self._snapshot, self._snapshot.pods[0]))
 
 
 def _counted_budgets(source: PodSource) -> Iterator[Json]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from steadypod.kube.objects import Key, controller_of
@@ -17,6 +17,7 @@ from steadypod_cli.manifests.located import InputError, Location, Unjudged, loca
 from steadypod_cli.parallel import map_over_cores
 
 _BATCH = 2500
+type Forecast = dict[str, tuple[Outlook, Outlook]]
 
 
 class Assessment(NamedTuple):
@@ -25,7 +26,7 @@ class Assessment(NamedTuple):
     rendered_by: str
     protected: bool
     findings: list[tuple[str, Finding]]
-    forecast: dict[str, tuple[Outlook, Outlook]]
+    forecast: Forecast
     """For each scenario, the outlook without steadypod and with it."""
 
     @property
@@ -66,11 +67,16 @@ def _skipped_because(source: PodSource) -> str | None:
 
 def _assess(ignored: Collection[str], services_known: bool, source: PodSource) -> Assessment:
     stock, origin = PodProfile(source, source.pod, services_known), origin_of(source.obj)
-    outlooks = {}
+    outlooks: Forecast = {}
     # What becomes of a pod depends on its owner, so there is no telling without it.
     if not (source.key.kind == "Pod" and controller_of(source.obj)):
-        admitted = forecast.of(stock.admitted)
-        outlooks = {name: (outlook, admitted[name]) for name, outlook in forecast.of(stock).items()}
+        outlooks = _paired(tuple(forecast.of(stock).items()), tuple(forecast.of(stock.admitted).values()))
     found = findings.find(stock.admitted if source.protected else stock, ignored)
     rendered_by = origin.rendered_by if origin else ""
     return Assessment(source.key, locate(source.obj), rendered_by, source.protected, found, outlooks)
+
+
+@lru_cache(maxsize=1024)
+def _paired(stock: tuple[tuple[str, Outlook], ...], admitted: tuple[Outlook, ...]) -> Forecast:
+    """Many workloads get the same forecast. One copy of it saves memory, and traffic between processes."""
+    return {name: (outlook, other) for (name, outlook), other in zip(stock, admitted, strict=True)}

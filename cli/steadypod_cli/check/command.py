@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from steadypod.kube.objects import quoted
+from steadypod.kube.kinds import API_VERSIONS
+from steadypod.kube.objects import Json, dig, quoted
 from steadypod.settings.config import Config
 from steadypod_cli import manifests
 from steadypod_cli.analysis import inventory
@@ -26,12 +27,22 @@ def check_files(
     paths: Sequence[Path], namespace: str, ignored: Collection[str], excluded: Sequence[str]
 ) -> CheckReport:
     files = manifests.read(paths, namespace, excluded)
+    for obj in files.objects:
+        _drop_command_lines(obj)
     found = inventory.take(files.objects, namespace, Config())
     files.objects.clear()
     report = assess(found, ignored, services_known=False)
     report.errors = files.errors
     report.unjudged += files.unjudged
     return report
+
+
+def _drop_command_lines(obj: Json) -> None:
+    """They are much of a workload, and no rule reads them. The keys stay, as lines are found by them."""
+    for container in (
+        dig(obj, "spec", "template", "spec", "containers") or () if obj["kind"] in API_VERSIONS else ()
+    ):
+        container.update(dict.fromkeys(container.keys() & {"command", "args", "env", "envFrom"}))
 
 
 def conclude(report: CheckReport, output: str, fail_on: Severity | None) -> int:

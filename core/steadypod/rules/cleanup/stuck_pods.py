@@ -2,6 +2,7 @@
 
 from steadypod.kube.objects import Json, dig, name_of, parse_time, uid_of
 from steadypod.kube.pods import claim_names, delete_command, is_dead
+from steadypod.model.context import Context
 from steadypod.model.decisions import Delete, Plan, Why
 from steadypod.model.reasons import Reason
 from steadypod.model.snapshot import Snapshot
@@ -47,9 +48,13 @@ def blocks(snapshot: Snapshot, pod: Json) -> str | None:
     """What has to wait until a terminating pod is gone."""
     if snapshot.recreate_is_waiting and holds_up_recreate(pod):
         return "the Recreate rollout"
-    if snapshot.workload.kind == "StatefulSet":
+    return blocks_its_successor(snapshot.context, pod)
+
+
+def blocks_its_successor(context: Context, pod: Json) -> str | None:
+    if context.workload and context.workload.kind == "StatefulSet":
         return "its replacement"
-    if not snapshot.context.shared_claims.issuperset(claim_names(pod)):
+    if not context.shared_claims.issuperset(claim_names(pod)):
         return "its volume from moving to another node"
     return None
 
