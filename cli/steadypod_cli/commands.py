@@ -170,7 +170,7 @@ def drill(
 @contextmanager
 def _as_a_command() -> Iterator[None]:
     """A UserError becomes one line, and exit code 2."""
-    gc.set_threshold(200_000)  # What a command reads stays in use, and each collection would walk it again.
+    gc.set_threshold(5_000_000)  # What a command reads stays in use, and each collection would walk it again.
     try:
         yield
     except UserError as error:

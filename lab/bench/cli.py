@@ -1,7 +1,6 @@
 """How long `steadypod check` and `status` take, from the start of the process to its end."""
 
 import json
-import resource
 import statistics
 import subprocess
 import sys
@@ -15,7 +14,7 @@ import yaml
 
 from lab import manifests
 from lab.api_server import api_server
-from lab.bench import bulk, report
+from lab.bench import bulk, meters, report
 from lab.installed import PARTS
 from lab.lifecycle import NAMESPACE
 from lab.manifests import OPT_IN
@@ -56,15 +55,13 @@ def main() -> None:
             [f"The same, in {WORKLOADS:,} files", _time(folder, "text", WORKLOADS, runs=3)],
             [f"One workload {_REPEATS:,} times over", _time(repeats, "text", _REPEATS, runs=3)],
             [f"{10 * WORKLOADS:,} workloads in ten files", _time(many, "text", 10 * WORKLOADS, runs=1)],
-            [
-                "Peak memory for those",
-                f"{resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10:,} MiB",
-            ],
+            ["Peak memory for those, in all processes", f"{_memory(many):,.0f} MiB"],
         ]
     report.conditions()
     report.table(["`steadypod check` on", "Median (range)"], rows)
     report.table(
-        ["`steadypod status -A` on", "Time"], [[f"{_DEPLOYMENTS:,} Deployments with a pod each", _status()]]
+        ["`steadypod status -A` on", "Median (range)"],
+        [[f"{_DEPLOYMENTS:,} Deployments with a pod each", _status()]],
     )
 
 
@@ -83,15 +80,23 @@ def _status() -> str:
             bulk.create(each, (manifests.deployment(name, replicas=1, annotations=OPT_IN) for name in names))
         last = f"app-{_DEPLOYMENTS // len(namespaces) - 1}"
         wait_for(lambda: namespaces[-1].get("Deployment", last)["status"]["replicas"], 900, interval=2)
-        started = time.perf_counter()
-        done = subprocess.run(
-            [_COMMAND, "status", "-A"], env=api.environment(), capture_output=True, text=True
-        )
-        seconds = time.perf_counter() - started
-        if (seen := done.stdout.count(" deployment/app-")) != _DEPLOYMENTS:
-            raise LabError(f"status reported {seen} workloads of {_DEPLOYMENTS}: {done.stderr}")
+        wait_for(meters.is_quiet, 900, "the controllers to come to rest")
+        seconds = []
+        for _ in range(3):
+            started = time.perf_counter()
+            done = subprocess.run(
+                [_COMMAND, "status", "-A"], env=api.environment(), capture_output=True, text=True
+            )
+            seconds.append(time.perf_counter() - started)
+            if (seen := done.stdout.count(" deployment/app-")) != _DEPLOYMENTS:
+                raise LabError(f"status reported {seen} workloads of {_DEPLOYMENTS}: {done.stderr}")
         stack.pop_all()  # They go with the control plane.
-    return f"{seconds:.1f} s"
+    return _spread(seconds)
+
+
+def _memory(path: Path) -> float:
+    with subprocess.Popen([_COMMAND, "check", path], stdout=subprocess.DEVNULL) as process:
+        return meters.shared_peak_mib(process)
 
 
 def _time(path: Path, output: str, workloads: int, runs: int) -> str:
@@ -107,7 +112,13 @@ def _time(path: Path, output: str, workloads: int, runs: int) -> str:
         )
         if seen != workloads:
             raise LabError(f"check reported {seen} workloads of {workloads}.")
-    return f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f} s, of {runs})"
+    return _spread(seconds)
+
+
+def _spread(seconds: list[float]) -> str:
+    return (
+        f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f} s, of {len(seconds)})"
+    )
 
 
 def _application() -> str:

@@ -2,7 +2,10 @@
 
 import os
 import re
+import time
+from contextlib import suppress
 from pathlib import Path
+from subprocess import Popen
 
 
 def cpu_seconds(pid: int) -> float:
@@ -16,6 +19,30 @@ def memory_mib(pid: int) -> float:
 
 def peak_memory_mib(pid: int) -> float:
     return _field(f"/proc/{pid}/status", "VmHWM") / 1024
+
+
+def shared_peak_mib(process: Popen[bytes]) -> float:
+    """Of a process and its children together, until it ends. A page that they share counts once."""
+    peak = 0
+    while process.poll() is None:
+        with suppress(OSError, IndexError):  # One of them has just ended.
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            peak = max(
+                peak, sum(_field(f"/proc/{pid}/smaps_rollup", "\nPss") for pid in (process.pid, *children))
+            )
+        time.sleep(0.1)
+    return peak / 1024
+
+
+def is_quiet() -> bool:
+    """Whether the machine is all but idle for the next two seconds."""
+
+    def idle_seconds() -> float:
+        return float(Path("/proc/uptime").read_text().split()[1])
+
+    before = idle_seconds()
+    time.sleep(2)
+    return idle_seconds() - before > 2 * ((os.cpu_count() or 1) - 0.3)
 
 
 def on_core(index: int) -> list[str]:
