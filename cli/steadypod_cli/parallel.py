@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import batched
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -27,7 +28,10 @@ def map_over_cores[T, R](work: Callable[[T], R], items: Sequence[T], *, least_ea
         return list(map(work, items))
     own, *others = batched(items, math.ceil(len(items) / processes), strict=False)
     with _sharing:
-        pipes = [_fork(work, share) for share in others]
+        pipes = []
+        with suppress(OSError):  # A limit on processes or on memory leaves the rest to this one.
+            for share in others:
+                pipes.append(_fork(work, share))
         results = list(map(work, own))
     for pipe in pipes:
         try:
@@ -35,7 +39,7 @@ def map_over_cores[T, R](work: Callable[[T], R], items: Sequence[T], *, least_ea
                 results += pipe.recv()
         except EOFError, OSError:
             raise UserError("one of its processes died, perhaps for lack of memory") from None
-    return results
+    return results + list(map(work, items[len(results) :]))
 
 
 def _fork[T, R](work: Callable[[T], R], share: Sequence[T]) -> Connection[None, list[R]]:

@@ -109,6 +109,15 @@ CASES = {
     ),
     "a start that may be": ([lone(app={"startupProbe": probe(failureThreshold=90)})], "safe", "unknown"),
     "a budget that needs all three": ([web(replicas=3), SERVICE, budget(minAvailable=3)], "safe", "safe"),
+    "the same, as kubectl writes it": (
+        [
+            web(replicas=3),
+            SERVICE,
+            budget(minAvailable=3) | {"status": {"expectedPods": 0, "conditions": ["x"]}},
+        ],
+        "safe",
+        "safe",
+    ),
     "a budget that paces nothing": ([web(kind="StatefulSet"), budget(maxUnavailable=2)], "safe", "unknown"),
     "a partition": ([updated(web(kind="StatefulSet"), rollingUpdate={"partition": 1})], "unknown", "unknown"),
     "a hard spread": ([lone(pod_spec={"topologySpreadConstraints": [HARD]})], "unknown", "unknown"),

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -35,6 +36,12 @@ def test_results_come_in_order_from_several_processes(cores):
     )
     assert numbers == tuple(range(10))
     assert len(set(processes)) == 3
+
+
+def test_where_no_process_can_start_one_does_it_all(cores, monkeypatch):
+    cores(3)
+    monkeypatch.setattr(os, "fork", Mock(side_effect=BlockingIOError))
+    assert map_over_cores(str, range(10), least_each=2) == list("0123456789")
 
 
 def test_the_death_of_a_process_is_an_error(cores):

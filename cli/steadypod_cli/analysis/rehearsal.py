@@ -71,7 +71,7 @@ def _counted_budgets(source: PodSource) -> Iterator[Json]:
     """Each with the number of pods that it would really cover, of which only two are imagined."""
     for budget in source.near("PodDisruptionBudget"):
         count = {"expectedPods": source.companions[key_of(budget)].replicas}
-        yield budget | {"status": count | (budget.get("status") or {})}
+        yield budget | {"status": budget.get("status") or count}
 
 
 def _running(pod: Json, node: Node) -> Json:

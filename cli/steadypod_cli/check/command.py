@@ -28,7 +28,7 @@ def check_files(
 ) -> CheckReport:
     files = manifests.read(paths, namespace, excluded)
     for obj in files.objects:
-        _drop_command_lines(obj)
+        _blank_out(obj)
     found = inventory.take(files.objects, namespace, Config())
     files.objects.clear()
     report = assess(found, ignored, services_known=False)
@@ -37,11 +37,11 @@ def check_files(
     return report
 
 
-def _drop_command_lines(obj: Json) -> None:
-    """They are much of a workload, and no rule reads them. The keys stay, as lines are found by them."""
-    for container in (
-        dig(obj, "spec", "template", "spec", "containers") or () if obj["kind"] in API_VERSIONS else ()
-    ):
+def _blank_out(obj: Json) -> None:
+    """What must not count, or only takes room. The keys stay, as lines are found by them."""
+    obj["status"] = None  # Kubernetes ignores a file's, and `kubectl create` writes one full of zeros.
+    containers = dig(obj, "spec", "template", "spec", "containers") if obj["kind"] in API_VERSIONS else None
+    for container in containers or ():
         container.update(dict.fromkeys(container.keys() & {"command", "args", "env", "envFrom"}))
 
 

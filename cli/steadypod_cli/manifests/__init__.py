@@ -146,9 +146,9 @@ class _Reader:
 
 
 def _parsed(file: Path) -> list[Written] | None:
-    """None for a file that is at fault, which is then read again for its error."""
+    """None for a file that is at fault, which is then read again for its error, and for a pipe."""
     with suppress(InputError):
-        return parser.parse(files.text_of(file), "")
+        return parser.parse(files.text_of(file), "") if file.is_file() else None
     return None
 
 
