@@ -168,7 +168,7 @@ def test_a_delay_ends_whichever_part_is_killed(cluster, api, parts):
 
 
 def test_what_is_never_delayed(api):
-    names = ("forced", "brief", "removed", "emptied", "delayed")
+    names = ("forced", "brief", "removed", "emptied", "unserved", "delayed")
     start(api, dict.fromkeys(names, "Deployment"))
     start(api, {"alone": "Deployment"}, replicas=1)
     for name in (*names, "alone"):
@@ -180,6 +180,10 @@ def test_what_is_never_delayed(api):
     api.kubectl("delete", "pod", first["brief"], "--now")
     api.kubectl("delete", "pod", first["alone"])
     api.kubectl("delete", "deployment", "removed", "--cascade=foreground")
+    # With no Service left, the review finds no reason to delay only after the ReplicaSet has had its answer.
+    api.delete("Service", "unserved")
+    workloads.roll(api, "unserved")
+    workloads.wait_for_old_pods(api, "unserved")
     api.patch("Deployment", "emptied", {"spec": {"replicas": 0}})
     wait_for(lambda: not workloads.pods(api, "emptied"))
     assert api.list("Event", fields="reason=DeletionDelayed") == []

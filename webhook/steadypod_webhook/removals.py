@@ -213,7 +213,9 @@ class Removals:
         if not (context.settings.enabled and missing_seconds(pod, context, has_peers=True)):
             return False
         judge = partial(self._begin_delay, pod, lineage, awaited=not requests.is_from_a_controller(review))
-        if requests.will_be_repeated(review, lineage.revision) and self._deletions.begin(uid_of(pod), judge):
+        is_likely = context.workload and context.workload.replicas and not context.settings.dry_run
+        comes_again = requests.will_be_repeated(review, lineage.revision)
+        if is_likely and comes_again and self._deletions.begin(uid_of(pod), judge):
             return True  # Its worker need not wait. Should there be no delay, the next attempt goes through.
         return await self._deletions.result(uid_of(pod), judge, deadline - time.monotonic())
 
