@@ -1,5 +1,6 @@
 """Opting in a namespace of running Deployments, and restarting them all at once."""
 
+from collections import Counter
 import time
 from collections.abc import Mapping
 from statistics import median, quantiles
@@ -9,7 +10,7 @@ from lab import installed, lifecycle, manifests, workloads
 from lab.api import Api, Object
 from lab.bench import report
 from lab.bench.report import scaled
-from lab.shell import LabError
+from lab.shell import LabError, say
 from lab.survey import surveying, urls_of
 from lab.wait import wait_for
 from lab.workloads import fresh_namespace, name_of
@@ -87,6 +88,8 @@ def _restart_all(api: Api, outside: Api) -> Restart:
         ended = time.monotonic() - began
         workloads.wait_until_at_rest(api, 300)
         gone = time.monotonic() - began
+    if causes := Counter(each.cause for failed in survey.failures.values() for each in failed):
+        say(f"{len(survey.lost)} Services lost requests: {dict(causes)}")
     return Restart(sum(survey.lost.values()), survey.sent_to_each * len(_NAMES), (ended, gone, bystander))
 
 
