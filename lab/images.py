@@ -44,11 +44,11 @@ class Image:
             yield Path(directory)
 
 
-def steadypod() -> Image:
+def steadypod(tree: Path = ROOT, name: str = STEADYPOD) -> Image:
     """The product, from the files that .dockerignore lets in."""
-    rules = (ROOT / ".dockerignore").read_text().splitlines()
+    rules = (tree / ".dockerignore").read_text().splitlines()
     allowed = [rule.removeprefix("!") for rule in rules if rule.startswith("!")]
-    return Image(STEADYPOD, _snapshot(ROOT, "Dockerfile", *allowed), "steadypod")
+    return Image(name, _snapshot(tree, "Dockerfile", *allowed), "steadypod")
 
 
 def fixtures() -> list[Image]:

@@ -1,7 +1,7 @@
 """Opting in a namespace of running Deployments, and restarting them all at once."""
 
-from collections import Counter
 import time
+from collections import Counter
 from collections.abc import Mapping
 from statistics import median, quantiles
 from typing import NamedTuple

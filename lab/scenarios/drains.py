@@ -49,12 +49,12 @@ def deploy_on(api: Api, nodes: Sequence[str], *deployments: Object) -> None:
 
 
 @contextmanager
-def under_load(api: Api, *names: str) -> Iterator[Mapping[str, Load]]:
+def under_load(api: Api, *names: str, node: str = "") -> Iterator[Mapping[str, Load]]:
     """New connections to each Service, until the block has ended and the old pods have gone."""
     with ExitStack() as stack:
         urls = {name: workloads.service_url(api, name) for name in names}
         yield {
-            name: stack.enter_context(Load(api, url, timeout=5, clients=[Client.NEW]))
+            name: stack.enter_context(Load(api, url, node, timeout=5, clients=[Client.NEW]))
             for name, url in urls.items()
         }
         for name in names:

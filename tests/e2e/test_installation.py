@@ -6,13 +6,13 @@ import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from cryptography import x509
 
-from lab import installed, lifecycle, manifests, workloads
+from lab import images, installed, lifecycle, manifests, workloads
 from lab.api import ApiError
 from lab.cluster import NODES
 from lab.control_plane import SERVICE_NETWORK
@@ -20,8 +20,8 @@ from lab.installed import REGISTRATIONS
 from lab.lifecycle import NAMESPACE, RELEASE
 from lab.paths import ROOT
 from lab.processes import STEADYPOD
-from lab.scenarios import node_loss
-from lab.shell import CommandError
+from lab.scenarios import drains, node_loss
+from lab.shell import CommandError, run
 from lab.wait import wait_for
 from lab.workloads import name_of
 from steadypod_operator.installation import pki
@@ -29,6 +29,7 @@ from steadypod_operator.installation import pki
 pytestmark = pytest.mark.disruptive
 
 SECRET = "steadypod-webhook-tls"
+FIRST_RELEASE = "a9a311e"
 
 
 @contextmanager
@@ -109,6 +110,72 @@ def test_upgrades_and_rotations_leave_no_pod_unprotected(cluster, api):
         api.patch(kind, name, [{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}])
     wait_for(lambda: all(config["caBundle"] for config in client_configs(api)))
     wait_for(lambda: installed.protects(api))
+
+
+@pytest.fixture
+def first_release(cluster, tmp_path):
+    """Its own image and chart, from the repository's history, in place of today's."""
+    home = cluster.api.within(NAMESPACE)
+    run("git", "archive", f"--output={tmp_path / 'tree.tar'}", FIRST_RELEASE, cwd=ROOT)
+    run("tar", "xf", "tree.tar", cwd=tmp_path)
+    image = images.steadypod(tmp_path, "localhost/steadypod-first:lab")
+    cluster.provide(image)
+    home.helm("uninstall", RELEASE, "--wait", "--timeout=2m")
+    try:
+        wait_for(lambda: not home.list("Pod") + home.list("Secret") + home.list("Lease"), 90)
+        values = "--set=image.repository=localhost/steadypod-first,image.tag=lab"
+        home.helm("install", RELEASE, tmp_path / "deploy/chart", values, "--wait", "--timeout=2m")
+        yield
+    finally:
+        cluster.recover()
+        lifecycle.install(cluster, "--reset-values")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("first_release")
+def test_an_upgrade_from_the_first_release_carries_on_its_handovers_and_lifts_its_taint(cluster, api):
+    def taints():
+        return [each["key"] for each in api.get("Node", lost)["spec"].get("taints", [])]
+
+    def is_let_go():
+        with suppress(ApiError):
+            api.evict(name_of(evicted))
+        return not api.find("Pod", name_of(evicted))
+
+    wait_for(lambda: installed.protects(api))
+    lost = node_loss.node_without_leader(api)
+    others = [node for node in NODES if node != lost]
+    patient = manifests.opted_in(surge_timeout_seconds=400)
+    drains.deploy_on(api, others, manifests.deployment("lone", replicas=1, annotations=patient))
+    workloads.deploy(api, manifests.deployment("spread", replicas=3, annotations=patient, spread=True))
+    (evicted,) = workloads.pods(api, "lone")
+    for name in ("lone", "spread"):  # So that no replacement counts until after the upgrade.
+        api.patch("Deployment", name, {"spec": {"minReadySeconds": 500}})
+    wait_for(
+        lambda: installed.metric(api, installed.leader(api), "steadypod_nodes", state="probed") >= len(NODES)
+    )
+
+    with cluster.isolated(lost):
+        wait_for(lambda: "steadypod.dev/silent" in taints())
+        assert not is_let_go()
+        wait_for(
+            lambda: all(len(workloads.pods(api, name)) == size for name, size in (("lone", 2), ("spread", 4)))
+        )
+        assert len(installed.marked_pods(api)) == 2
+        with drains.under_load(api, "lone", node=others[0]) as loads, creating_pods(api) as outcomes:
+            lifecycle.install(cluster, "--reset-then-reuse-values")
+            assert not is_let_go(), "the new webhook goes on holding it"
+            for name in ("lone", "spread"):
+                api.patch("Deployment", name, {"spec": {"minReadySeconds": 0}})
+            wait_for(is_let_go, 90, interval=1)
+    print(outcomes, loads["lone"].report.sent)
+    assert loads["lone"].report.failures == []
+    assert outcomes["protected"]
+    assert not outcomes["rejected"]
+    cluster.recover()
+    for name in ("lone", "spread"):
+        node_loss.wait_until_settled(api, name)
+    assert taints() == []
 
 
 def test_uninstalling_in_mid_handover_leaves_nothing_and_kustomize_installs_the_same(cluster, api):
