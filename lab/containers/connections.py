@@ -69,7 +69,7 @@ CLIENTS = {"grpc": channel, "pool": pool, "same-port": same_port}
 
 
 def run(name: str, request: Request, answered: threading.Barrier, delay: float) -> None:
-    for _ in range(60):  # A new Service works only a moment after its pods are ready.
+    for _ in range(60):
         with suppress(*FAILURES):
             request()
             break
@@ -85,7 +85,17 @@ def run(name: str, request: Request, answered: threading.Barrier, delay: float) 
         time.sleep(PAUSE_SECONDS)
 
 
+def wait_until_routed(host: str, port: int) -> None:
+    """A packet that comes before kube-proxy's rule leaves a conntrack entry, which traps a reused port."""
+    for _ in range(40):
+        with suppress(OSError), socket.create_connection((host, port), timeout=1):
+            return
+        time.sleep(PAUSE_SECONDS)
+
+
 def main(host: str) -> None:
+    for port in (GRPC_PORT, HTTP_PORT):
+        wait_until_routed(host, port)
     answered = threading.Barrier(COPIES * len(CLIENTS), lambda: print("ready"))
     for name, client in CLIENTS.items():
         for number in range(COPIES):
