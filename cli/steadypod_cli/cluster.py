@@ -100,9 +100,8 @@ class Cluster:
         else:
             homes = await self.api.list("Namespace")
         kinds = (*API_VERSIONS, *_SURROUNDINGS, *_SHARED)
-        await each(
-            map(self.all, ("Pod", *kinds) if with_pods else kinds)
-        )  # The longest lists go side by side.
+        # The list of pods is among the longest, so it is read beside the others.
+        await each(map(self.all, ("Pod", *kinds) if with_pods else kinds))
         found = [self._lists[kind] for kind in kinds]
         # The others may share a Service or a budget with those named.
         known = {uid for obj in named for uid in (uid_of(obj), controller_uid(obj))}

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import pairwise
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -79,12 +78,14 @@ def _in_parts(text: str) -> list[Written] | None:
     ):
         return None
 
-    def read(part: tuple[tuple[int, int], int]) -> list[Written] | None:
+    def read(part: tuple[int, int, int]) -> list[Written] | None:
+        start, end, line = part
         with suppress(yaml.YAMLError, InputError):
-            return list(_Builder(text[slice(*part[0])], "").documents(part[1]))
+            return list(_Builder(text[start:end], "").documents(line))
         return None
 
-    parts = map_over_cores(read, list(zip(pairwise([*starts, len(text)]), lines, strict=True)), least_each=1)
+    ends = [*starts[1:], len(text)]
+    parts = map_over_cores(read, list(zip(starts, ends, lines, strict=True)), least_each=1)
     return None if None in parts else [document for part in parts for document in part or ()]
 
 
